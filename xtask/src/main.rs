@@ -1,0 +1,46 @@
+//! The project's tasks: `cargo xtask --help`.
+
+#![forbid(unsafe_code)]
+
+mod cli;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{Args, Parser};
+use xshell::Shell;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Builds, checks and regenerates ptxmath")]
+enum Task {
+    /// Compare the model with a GPU, or with recordings of one (`ptxmath validate`, optimised).
+    Validate(Forwarded),
+}
+
+/// Arguments that go to a subcommand of `ptxmath` untouched, `--help` included.
+#[derive(Args)]
+#[command(disable_help_flag = true)]
+struct Forwarded {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+fn workspace_root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is a folder of the workspace")
+}
+
+fn run(task: Task) -> anyhow::Result<ExitCode> {
+    let shell = Shell::new()?;
+    shell.change_dir(workspace_root());
+    match task {
+        Task::Validate(forwarded) => cli::run(&shell, "validate", &forwarded.arguments),
+    }
+}
+
+fn main() -> ExitCode {
+    run(Task::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(2)
+    })
+}
