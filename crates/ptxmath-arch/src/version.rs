@@ -68,9 +68,11 @@ version! {
     CudaVersion
 }
 
+type Pair = (u8, u8);
+
 /// Each CUDA release with the PTX version it writes, from the PTX manual's release history.
 #[rustfmt::skip]
-const RELEASES: &[((u8, u8), (u8, u8))] = &[
+const RELEASES: &[(Pair, Pair)] = &[
     ((5, 0), (3, 1)), ((5, 5), (3, 2)), ((6, 0), (4, 0)), ((6, 5), (4, 1)), ((7, 0), (4, 2)),
     ((7, 5), (4, 3)), ((8, 0), (5, 0)), ((9, 0), (6, 0)), ((9, 1), (6, 1)), ((9, 2), (6, 2)),
     ((10, 0), (6, 3)), ((10, 1), (6, 4)), ((10, 2), (6, 5)),

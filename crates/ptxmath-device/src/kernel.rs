@@ -1,0 +1,226 @@
+//! Kernels and their launches.
+
+use std::ffi::{CString, c_void};
+use std::ptr;
+use std::sync::Mutex;
+
+use bytemuck::Pod;
+use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUresult};
+use ptxmath_arch::{ArchId, CudaVersion, Suffix};
+
+use crate::device::Shared;
+use crate::driver::{call, check};
+use crate::{Buffer, Error, Module};
+
+/// The first driver with `cuFuncGetParamInfo`.
+const REPORTS_PARAMETERS: CudaVersion = CudaVersion::new(12, 4);
+/// No kernel has more bytes of parameters, and so no more parameters.
+const MAX_PARAMETER_BYTES: usize = 32 * 1024;
+
+/// The shape of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Launch {
+    /// Blocks in x, y and z.
+    pub grid: [u32; 3],
+    /// Threads of a block in x, y and z.
+    pub block: [u32; 3],
+    /// Dynamic shared memory of a block.
+    pub shared_bytes: u32,
+}
+
+impl Launch {
+    /// A launch with no dynamic shared memory.
+    pub const fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
+        Self { grid, block, shared_bytes: 0 }
+    }
+
+    /// A launch in x alone.
+    pub const fn linear(blocks: u32, threads: u32) -> Self {
+        Self::new([blocks, 1, 1], [threads, 1, 1])
+    }
+
+    /// With dynamic shared memory. The launch opts in to more than 48 KiB by itself.
+    pub const fn with_shared_bytes(self, shared_bytes: u32) -> Self {
+        Self { shared_bytes, ..self }
+    }
+}
+
+/// The bytes of one kernel parameter.
+#[derive(Clone, Copy, Debug)]
+pub struct Arg<'a>(&'a [u8]);
+
+impl<'a> Arg<'a> {
+    /// A scalar, an array or a struct, by value.
+    pub fn value<T: Pod>(value: &'a T) -> Self {
+        Self(bytemuck::bytes_of(value))
+    }
+
+    /// A parameter's bytes as the kernel reads them.
+    pub fn bytes(bytes: &'a [u8]) -> Self {
+        Self(bytes)
+    }
+
+    /// A pointer to the start of a buffer.
+    pub fn buffer(buffer: &'a Buffer) -> Self {
+        Self(buffer.address_bytes())
+    }
+}
+
+/// An entry point of a [`Module`].
+#[derive(Debug)]
+pub struct Kernel {
+    module: Module,
+    handle: Shared<sys::CUfunc_st>,
+    name: String,
+    parameter_sizes: Option<Vec<usize>>,
+}
+
+impl Module {
+    /// The `.entry` with this name.
+    pub fn kernel(&self, name: &str) -> Result<Kernel, Error> {
+        let missing = || Error::NoKernel(name.to_owned());
+        let symbol = CString::new(name).map_err(|_| missing())?;
+        let _current = self.0.device.enter()?;
+        let mut handle = ptr::null_mut();
+        // SAFETY: the module is loaded, the name ends with a NUL, and the output is a live local.
+        match unsafe { sys::cuModuleGetFunction(&mut handle, self.0.handle.0, symbol.as_ptr()) } {
+            CUresult::CUDA_ERROR_NOT_FOUND => return Err(missing()),
+            status => check("cuModuleGetFunction", status)?,
+        }
+        let mut kernel = Kernel {
+            module: self.clone(),
+            handle: Shared(handle),
+            name: name.to_owned(),
+            parameter_sizes: None,
+        };
+        if self.0.device.info().driver_cuda_version >= REPORTS_PARAMETERS {
+            kernel.parameter_sizes = Some(kernel.query_parameter_sizes()?);
+        }
+        Ok(kernel)
+    }
+}
+
+impl Kernel {
+    fn query_parameter_sizes(&self) -> Result<Vec<usize>, Error> {
+        let mut sizes = Vec::new();
+        loop {
+            let (mut offset, mut size) = (0, 0);
+            // SAFETY: the driver has this function, and the outputs are live locals.
+            match unsafe {
+                sys::cuFuncGetParamInfo(self.handle.0, sizes.len(), &mut offset, &mut size)
+            } {
+                CUresult::CUDA_ERROR_INVALID_VALUE => return Ok(sizes),
+                status => check("cuFuncGetParamInfo", status)?,
+            }
+            sizes.push(size);
+        }
+    }
+
+    /// Each parameter's size in bytes. `None` before driver 12.4.
+    pub fn parameter_sizes(&self) -> Option<&[usize]> {
+        self.parameter_sizes.as_deref()
+    }
+
+    /// The virtual architecture: the `.target` of the PTX that the kernel came from.
+    /// The driver does not report a suffix.
+    pub fn virtual_arch(&self) -> Result<ArchId, Error> {
+        // The driver calls this the "PTX version", which it is not.
+        self.arch(Attribute::CU_FUNC_ATTRIBUTE_PTX_VERSION)
+    }
+
+    /// The real architecture: what the loaded machine code is for.
+    /// The driver does not report a suffix.
+    pub fn real_arch(&self) -> Result<ArchId, Error> {
+        self.arch(Attribute::CU_FUNC_ATTRIBUTE_BINARY_VERSION)
+    }
+
+    fn arch(&self, attribute: Attribute) -> Result<ArchId, Error> {
+        let number = self.attribute(attribute)? as u32;
+        ArchId::new(number, Suffix::Plain).map_err(|problem| Error::Driver {
+            call: "cuFuncGetAttribute",
+            status: format!("{number} is {problem}"),
+        })
+    }
+
+    fn attribute(&self, attribute: Attribute) -> Result<i32, Error> {
+        let _current = self.module.0.device.enter()?;
+        let mut value = 0;
+        // SAFETY: the function is loaded, and the output is a live local.
+        unsafe { call!(cuFuncGetAttribute(&mut value, attribute, self.handle.0)) }?;
+        Ok(value)
+    }
+
+    /// Queues the kernel and returns. A fault shows at the next copy or
+    /// [`synchronize`](crate::Device::synchronize).
+    pub fn launch(&self, launch: Launch, arguments: &[Arg<'_>]) -> Result<(), Error> {
+        self.check_arguments(arguments)?;
+        let _current = self.module.0.device.enter()?;
+        self.allow_shared_bytes(launch.shared_bytes)?;
+
+        // The driver reads as many arguments as the kernel has, each at its parameter's size.
+        // Where those are unknown, zeros stand behind everything that it could reach.
+        let slack = if self.parameter_sizes.is_some() { 0 } else { MAX_PARAMETER_BYTES };
+        let mut bytes: Vec<u8> = Vec::new();
+        let mut offsets = Vec::with_capacity(arguments.len() + slack);
+        for Arg(argument) in arguments {
+            offsets.push(bytes.len());
+            bytes.extend_from_slice(argument);
+        }
+        offsets.resize(arguments.len() + slack, bytes.len());
+        bytes.resize(bytes.len() + slack, 0);
+        let start = bytes.as_mut_ptr();
+        let mut pointers: Vec<*mut c_void> =
+            offsets.iter().map(|&offset| start.wrapping_add(offset).cast()).collect();
+
+        let ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]) = (launch.grid, launch.block);
+        // SAFETY: every parameter has its bytes behind a pointer, and the driver copies them now.
+        unsafe {
+            call!(cuLaunchKernel(
+                self.handle.0,
+                grid_x,
+                grid_y,
+                grid_z,
+                block_x,
+                block_y,
+                block_z,
+                launch.shared_bytes,
+                ptr::null_mut(),
+                if pointers.is_empty() { ptr::null_mut() } else { pointers.as_mut_ptr() },
+                ptr::null_mut(),
+            ))
+        }
+    }
+
+    fn check_arguments(&self, arguments: &[Arg<'_>]) -> Result<(), Error> {
+        let Some(sizes) = self.parameter_sizes() else { return Ok(()) };
+        let kernel = || self.name.clone();
+        if sizes.len() != arguments.len() {
+            let (expected, given) = (sizes.len(), arguments.len());
+            return Err(Error::ArgumentCount { kernel: kernel(), expected, given });
+        }
+        for (index, (&expected, Arg(argument))) in sizes.iter().zip(arguments).enumerate() {
+            let given = argument.len();
+            if given != expected {
+                return Err(Error::ArgumentSize { kernel: kernel(), index, expected, given });
+            }
+        }
+        Ok(())
+    }
+
+    fn allow_shared_bytes(&self, bytes: u32) -> Result<(), Error> {
+        const LIMIT: Attribute = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // Under the lock the limit only grows, so no thread lowers it beneath another's launch.
+        static RAISING: Mutex<()> = Mutex::new(());
+        if bytes == 0 {
+            return Ok(());
+        }
+        let bytes = i32::try_from(bytes).unwrap_or(i32::MAX);
+        let _raising = RAISING.lock();
+        if bytes > self.attribute(LIMIT)? {
+            // SAFETY: the function is loaded.
+            unsafe { call!(cuFuncSetAttribute(self.handle.0, LIMIT, bytes)) }?;
+        }
+        Ok(())
+    }
+}

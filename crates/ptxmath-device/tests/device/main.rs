@@ -1,0 +1,3 @@
+//! Tests of `ptxmath-device`.
+
+mod needs_gpu;
