@@ -2,7 +2,9 @@
 
 #![forbid(unsafe_code)]
 
+mod bindgen;
 mod cli;
+mod toolkit;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -16,6 +18,10 @@ use xshell::Shell;
 enum Task {
     /// Compare the model with a GPU, or with recordings of one (`ptxmath validate`, optimised).
     Validate(Forwarded),
+    /// Install NVIDIA's pinned wheels (NVRTC, headers, ptxas) under target/cuda.
+    Toolkit(toolkit::Args),
+    /// Renew the bindings to NVRTC (needs libclang).
+    Bindgen,
 }
 
 /// Arguments that go to a subcommand of `ptxmath` untouched, `--help` included.
@@ -35,6 +41,8 @@ fn run(task: Task) -> anyhow::Result<ExitCode> {
     shell.change_dir(workspace_root());
     match task {
         Task::Validate(forwarded) => cli::run(&shell, "validate", &forwarded.arguments),
+        Task::Toolkit(args) => toolkit::run(&args).map(|()| ExitCode::SUCCESS),
+        Task::Bindgen => bindgen::run(&shell).map(|()| ExitCode::SUCCESS),
     }
 }
 
