@@ -165,9 +165,9 @@ impl<'a, Words: Iterator<Item = &'a str>> Reader<'_, 'a, Words> {
             Some(code) => self.code_list(code, target.arch),
             None if kind == Flag::GencodeArch => Err(self.error(option, Problem::IncompleteOption)),
             None => {
-                // nvcc's shorthand keeps PTX beside a cubin, and portable PTX beside specific code.
+                // nvcc's shorthand keeps PTX beside a cubin, and portable PTX beside suffixed code.
                 (self.sink)(Entry::Target(Target { ptx: !target.lto, ..target }), word);
-                if target.cubin && target.arch.suffix() == Suffix::Specific {
+                if !target.lto && target.arch.suffix() != Suffix::Plain {
                     let portable = Code::Ptx(target.arch.compute_capability().to_arch_id());
                     (self.sink)(Entry::Target(portable.into()), word);
                 }

@@ -98,6 +98,12 @@ impl PtxVersion {
 }
 
 impl CudaVersion {
+    /// The newest release that this crate has facts about.
+    pub const NEWEST_KNOWN: Self = {
+        let ((major, minor), _) = RELEASES[RELEASES.len() - 1];
+        Self::new(major, minor)
+    };
+
     /// From `CUDA_VERSION` or `cuDriverGetVersion`: 12080 is 12.8.
     pub fn from_encoded(value: u32) -> Option<Self> {
         Some(Self::new(u8::try_from(value / 1000).ok()?, (value % 1000 / 10) as u8))

@@ -92,10 +92,12 @@ impl Device {
 
     /// Loads a cubin or a fatbin.
     pub fn load_cubin(&self, image: &[u8]) -> Result<Module, Error> {
+        // The driver would follow a truncated image's offsets past its end.
+        ptxmath_image::inspect(image).map_err(|error| Error::BadImage(error.to_string()))?;
         // The driver wants its headers aligned. The spare word ends what it takes for text.
         let mut words = vec![0u64; image.len() / 8 + 1];
         bytemuck::cast_slice_mut(&mut words)[..image.len()].copy_from_slice(image);
-        // SAFETY: the image is whole.
+        // SAFETY: `inspect` found every part of the image within it.
         unsafe { self.load(words.as_ptr().cast()) }
     }
 

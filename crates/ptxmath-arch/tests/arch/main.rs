@@ -1,0 +1,16 @@
+//! Tests of `ptxmath-arch`.
+
+mod compatibility;
+mod properties;
+mod spellings;
+mod tables;
+
+use ptxmath_arch::{ArchId, ComputeCapability};
+
+fn arch(text: &str) -> ArchId {
+    text.parse().unwrap()
+}
+
+fn device(text: &str) -> ComputeCapability {
+    text.parse().unwrap()
+}

@@ -1,0 +1,23 @@
+#!/bin/sh
+# Rebuilds the files here from an empty kernel.
+# usage: generate.sh PTXAS_OF_CUDA_12 BIN_DIRECTORY_OF_CUDA_13
+set -eu
+cd "$(dirname "$0")"
+work=$(mktemp -d)
+trap 'rm -r "$work"' EXIT
+
+for arch in sm_52 sm_90 sm_90a sm_100 sm_100f sm_100a; do
+    printf '.version 8.8\n.target %s\n.address_size 64\n.visible .entry k() { ret; }\n' $arch >"$work/$arch.ptx"
+    "$1" -arch $arch "$work/$arch.ptx" -o cuda12-$arch.cubin
+    [ $arch = sm_52 ] || "$2/ptxas" -arch $arch "$work/$arch.ptx" -o cuda13-$arch.cubin
+done
+
+echo 'extern "C" __global__ void k() {}' >"$work/k.cu"
+targets='-gencode arch=compute_80,code=[sm_86,compute_80] -gencode arch=compute_90a,code=sm_90a
+    -gencode arch=compute_120f,code=[sm_120f,compute_120f,lto_120f]'
+out=$PWD
+cd "$work"
+set -f
+"$2/nvcc" $targets -Xfatbin -compress-all -fatbin k.cu -o "$out/cuda13.fatbin"
+"$2/nvcc" -gencode arch=compute_90a,code=sm_90a -Xfatbin -compress-all -c k.cu -o "$out/cuda13-host.elf"
+strip "$out/cuda13-host.elf"
