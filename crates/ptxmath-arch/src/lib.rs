@@ -36,3 +36,7 @@ pub use limits::Limits;
 #[cfg(feature = "alloc")]
 pub use list::{ArchList, Dialect, WriteError};
 pub use version::{CudaVersion, PtxVersion};
+
+#[cfg(all(doctest, feature = "alloc"))]
+#[doc = include_str!("../../../docs/architectures.md")]
+struct Manual;

@@ -2,6 +2,12 @@
 
 #![forbid(unsafe_code)]
 
+mod arch;
+mod devices;
+mod hyphens;
+mod inspect;
+mod output;
+
 use std::io;
 use std::process::ExitCode;
 
@@ -18,6 +24,9 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     // (one variant per subcommand)
+    Arch(arch::Args),
+    Devices(devices::Args),
+    Inspect(inspect::Args),
 }
 
 /// How a subcommand that met no error ends: exit status 0 or 1.
@@ -30,11 +39,14 @@ enum Answer {
 fn run(command: Command) -> anyhow::Result<Answer> {
     match command {
         // (one arm per subcommand)
+        Command::Arch(args) => arch::run(args),
+        Command::Devices(args) => devices::run(args),
+        Command::Inspect(args) => inspect::run(args),
     }
 }
 
 fn main() -> ExitCode {
-    match run(Cli::parse().command) {
+    match run(Cli::parse_from(hyphens::shield(std::env::args_os())).command) {
         Ok(Answer::Yes) => ExitCode::SUCCESS,
         Ok(Answer::No) => ExitCode::from(1),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,

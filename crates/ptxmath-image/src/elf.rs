@@ -32,7 +32,7 @@ fn read_class<Header: FileHeader>(file: &[u8]) -> Result<Vec<Image>, Error> {
         None => Ok(&file[..0]),
     };
 
-    if header.e_machine(endian) != MACHINE_CUDA {
+    if header.e_machine(endian).0 != MACHINE_CUDA {
         // Relocatable device code is listed only until it has been linked.
         let linked = section(".nv_fatbin")?;
         let data = if linked.is_empty() { section("__nv_relfatbin")? } else { linked };
@@ -44,13 +44,13 @@ fn read_class<Header: FileHeader>(file: &[u8]) -> Result<Vec<Image>, Error> {
     }
 
     // Sections of NVIDIA's own types may state a size that they do not take up in the file.
-    for part in sections.iter().filter(|part| part.sh_type(endian) < object::elf::SHT_LOOS) {
+    for part in sections.iter().filter(|part| part.sh_type(endian).0 < object::elf::SHT_LOOS) {
         part.data(endian, file).map_err(damaged)?;
     }
     for segment in header.program_headers(endian, file).map_err(damaged)? {
         segment.data(endian, file).map_err(|()| Error::Truncated("an ELF segment"))?;
     }
-    let flags = header.e_flags(endian);
+    let flags = header.e_flags(endian).0;
     let (number, is_specific) = match header.e_ident().abi_version {
         ..=7 => (flags & 0xff, flags & 0x800 != 0),
         // CUDA 12.9 sets a flag, and CUDA 13 an attribute.

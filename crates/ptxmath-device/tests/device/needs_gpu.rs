@@ -158,3 +158,17 @@ fn copies_stay_inside_the_buffer() {
     assert_eq!(device.zeroed(0).unwrap().download::<u8>().unwrap(), []);
     assert_eq!(device.upload::<f32>(&[]).unwrap().len(), 0);
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_driver_picks_the_image_that_was_predicted() {
+    let fatbin = include_bytes!("../../../ptxmath-image/tests/image/data/cuda13.fatbin");
+    let device = Device::open(0).unwrap();
+    let codes = ptxmath_image::inspect(fatbin).unwrap().into_iter().map(|image| image.code);
+    // In this fatbin, sm_86 is built from compute_80 and every other image from its own number.
+    let predicted = device.info().compute_capability.select_image(codes).map(|code| code.arch());
+    let expected = predicted.map(|arch| if arch.number() == 86 { 80 } else { arch.number() });
+    let kernel = device.load_cubin(fatbin).and_then(|module| module.kernel("k"));
+    assert_eq!(kernel.ok().map(|kernel| kernel.virtual_arch().unwrap().number()), expected);
+    assert!(matches!(device.load_cubin(&fatbin[..999]), Err(Error::BadImage(_))));
+}

@@ -1,0 +1,23 @@
+use crate::{assert_error, json};
+
+const DATA: &str = "crates/ptxmath-image/tests/image/data";
+
+#[test]
+fn names_a_cubins_suffix() {
+    let images = json(&format!("inspect {DATA}/cuda13-sm_100f.cubin"), 0);
+    assert_eq!((&images[0]["arch"], &images[0]["kind"]), (&"sm_100f".into(), &"cubin".into()));
+}
+
+#[test]
+fn says_which_image_a_device_uses() {
+    let images = json(&format!("inspect {DATA}/cuda13.fatbin --runs-on 10.0"), 0);
+    let chosen = images.as_array().unwrap().iter().find(|image| image["selected"] == true).unwrap();
+    assert_eq!((&chosen["arch"], &chosen["kind"]), (&"sm_80".into(), &"ptx".into()));
+    json(&format!("inspect {DATA}/cuda13.fatbin --runs-on 7.5"), 1);
+}
+
+#[test]
+fn a_foreign_or_missing_file_is_named() {
+    assert_error("inspect Cargo.toml", "Cargo.toml: not PTX");
+    assert_error("inspect missing.cubin", "cannot read missing.cubin");
+}
