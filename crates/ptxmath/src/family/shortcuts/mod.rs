@@ -1,0 +1,117 @@
+//! The host's float instructions as a fast way to the results that [`crate::soft`] defines.
+//!
+//! Each function hands the batch back when it has no shortcut. The portable back end takes none,
+//! so comparing the back ends compares these with the definition.
+
+use super::arithmetic::{Arithmetic, Kind};
+use super::convert::Convert;
+use crate::Type;
+use crate::batch::Batch;
+use crate::binary16::{round_to_bf16, round_to_f16, widen_f16};
+use crate::binary32::{INFINITY, ONE, SIGN, canonical, flush, fma_flushing};
+use crate::simd::{Kernel, Lanes, Scalar};
+use crate::soft::{Format, Rounding};
+
+#[cfg(feature = "std")]
+mod host;
+#[cfg(feature = "std")]
+pub(super) use host::fma_f64;
+
+type Outcome<'a, 'b> = Result<(), Batch<'a, 'b>>;
+
+pub(super) fn arithmetic<'a, 'b>(operation: Arithmetic, batch: Batch<'a, 'b>) -> Outcome<'a, 'b> {
+    if !batch.backend.has_floats() {
+        return Err(batch);
+    }
+    match (operation.mode.format, operation.kind) {
+        (Format::F32, Kind::Add | Kind::Sub) => fused::<2, true>(operation, batch),
+        (Format::F32, Kind::Mul) => fused::<2, false>(operation, batch),
+        (Format::F32, Kind::Fma) => fused::<3, false>(operation, batch),
+        #[cfg(feature = "std")]
+        _ => return host::arithmetic(operation, batch),
+        #[cfg(not(feature = "std"))]
+        _ => return Err(batch),
+    }
+    Ok(())
+}
+
+fn fused<const N: usize, const SUM: bool>(operation: Arithmetic, batch: Batch<'_, '_>) {
+    match operation.mode.rounding {
+        Rounding::Nearest => batch.on_lanes::<N>(Fused::<SUM, 0>(operation)),
+        Rounding::Zero => batch.on_lanes::<N>(Fused::<SUM, 1>(operation)),
+        Rounding::Down => batch.on_lanes::<N>(Fused::<SUM, 2>(operation)),
+        Rounding::Up => batch.on_lanes::<N>(Fused::<SUM, 3>(operation)),
+    }
+}
+
+/// An f32 sum, product or both, as one fused multiply-add.
+#[derive(Clone, Copy)]
+struct Fused<const SUM: bool, const ROUNDING: usize>(Arithmetic);
+
+impl<const N: usize, const SUM: bool, const ROUNDING: usize> Kernel<N> for Fused<SUM, ROUNDING> {
+    #[inline(always)]
+    fn apply<V: Lanes>(self, operands: [V; N]) -> V {
+        let Arithmetic { kind, mode, saturate, .. } = self.0;
+        let rounding = [Rounding::Nearest, Rounding::Zero, Rounding::Down, Rounding::Up][ROUNDING];
+        let (first, second) = (operands[0], operands[1]);
+        let (a, b, c) = match operands.get(2) {
+            Some(&third) => (first, second, third),
+            None if SUM => {
+                (second, first.splat(if kind == Kind::Sub { ONE | SIGN } else { ONE }), first)
+            }
+            None => (first, second, first.splat(if rounding == Rounding::Down { 0 } else { SIGN })),
+        };
+        let result = if mode.flush {
+            fma_flushing(flush(a), flush(b), flush(c), rounding)
+        } else {
+            a.fma_rounded(b, c, rounding)
+        };
+        if saturate {
+            result.min_unsigned(ONE).replace(result.outside(0, INFINITY), 0)
+        } else {
+            canonical(result)
+        }
+    }
+}
+
+pub(super) fn convert<'a, 'b>(operation: Convert, batch: Batch<'a, 'b>) -> Outcome<'a, 'b> {
+    if !batch.backend.has_floats() {
+        return Err(batch);
+    }
+    let is = |to, from| operation == Convert::plain(to, from);
+    let lane = |x: u64| Scalar(x as u32);
+    if is(Type::F32, Type::F16) {
+        batch.vectorised::<fn(u16) -> u32>(
+            #[inline(always)]
+            |[x, ..]| canonical(widen_f16(lane(x))).0.into(),
+        );
+    } else if is(Type::F16, Type::F32) {
+        batch.vectorised::<fn(u32) -> u16>(
+            #[inline(always)]
+            |[x, ..]| round_to_f16(lane(x)).0.into(),
+        );
+    } else if is(Type::Bf16, Type::F32) {
+        batch.vectorised::<fn(u32) -> u16>(
+            #[inline(always)]
+            |[x, ..]| round_to_bf16(lane(x)).0.into(),
+        );
+    } else if is(Type::F16x2, Type::F32) {
+        batch.vectorised::<fn(u32, u32) -> u32>(
+            #[inline(always)]
+            |[high, low, ..]| ((round_to_f16(lane(high)) << 16) | round_to_f16(lane(low))).0.into(),
+        );
+    } else if is(Type::Bf16x2, Type::F32) {
+        batch.vectorised::<fn(u32, u32) -> u32>(
+            #[inline(always)]
+            |[high, low, ..]| {
+                ((round_to_bf16(lane(high)) << 16) | round_to_bf16(lane(low))).0.into()
+            },
+        );
+    } else {
+        #[cfg(feature = "std")]
+        return host::convert(operation, batch);
+        #[cfg(not(feature = "std"))]
+        return Err(batch);
+    }
+    Ok(())
+}

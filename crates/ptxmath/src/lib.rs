@@ -1,0 +1,30 @@
+#![doc = include_str!("../README.md")]
+#![cfg_attr(not(any(feature = "std", test)), no_std)]
+
+pub mod approx;
+mod batch;
+mod binary16;
+mod binary32;
+mod column;
+mod error;
+mod evaluator;
+mod evidence;
+mod family;
+mod registry;
+mod sfu;
+mod simd;
+mod soft;
+mod types;
+pub mod warp;
+
+pub use column::{Column, ColumnMut};
+pub use error::{Error, Excerpt};
+pub use evaluator::{Bits, Evaluator};
+pub use evidence::Evidence;
+pub use ptxmath_arch::ArchId;
+pub use registry::Instruction;
+pub use simd::Backend;
+pub use types::{Type, Types};
+
+/// The architecture that is meant wherever none is named: sm_90, in every release.
+pub const DEFAULT_ARCH: ArchId = ArchId::plain(90);

@@ -1,0 +1,99 @@
+//! Runs a kernel over slices of any length and alignment.
+
+use super::{Backend, Lanes};
+
+/// A computation on `N` vectors, lane by lane, for any back end.
+pub(crate) trait Kernel<const N: usize>: Copy {
+    fn apply<V: Lanes>(self, operands: [V; N]) -> V;
+}
+
+/// Every back end's lane count divides this.
+const GROUP: usize = 16;
+
+/// Raw, so that one compiled loop serves both separate and in-place results.
+#[derive(Clone, Copy)]
+pub(super) struct Pointers<const N: usize> {
+    operands: [*const u32; N],
+    results: *mut u32,
+    count: usize,
+}
+
+impl<const N: usize> Pointers<N> {
+    /// # Safety
+    /// `count` is a multiple of [`GROUP`], and each pointer is valid for that many words.
+    #[inline(always)]
+    pub(super) unsafe fn run<V: Lanes>(self, witness: V, kernel: impl Kernel<N>) {
+        let lanes = size_of::<V::Array>() / size_of::<u32>();
+        for vector in 0..self.count / lanes {
+            let mut operands = [witness; N];
+            for (operand, pointer) in operands.iter_mut().zip(self.operands) {
+                // SAFETY: in bounds by the caller's promise, and an array is aligned as its words.
+                *operand =
+                    witness.with_array(unsafe { pointer.cast::<V::Array>().add(vector).read() });
+            }
+            let result = kernel.apply(operands).to_array();
+            // SAFETY: as for the operands.
+            unsafe { self.results.cast::<V::Array>().add(vector).write(result) };
+        }
+    }
+}
+
+impl Backend {
+    /// Panics if the lengths differ.
+    pub(crate) fn map<const N: usize>(
+        self,
+        kernel: impl Kernel<N>,
+        operands: [&[u32]; N],
+        results: &mut [u32],
+    ) {
+        let count = results.len();
+        assert!(operands.iter().all(|operand| operand.len() == count), "slices differ in length");
+        let pointers = Pointers {
+            operands: operands.map(<[u32]>::as_ptr),
+            results: results.as_mut_ptr(),
+            count,
+        };
+        // SAFETY: every slice has `count` words.
+        unsafe { self.map_pointers(kernel, pointers) }
+    }
+
+    pub(crate) fn map_in_place(self, kernel: impl Kernel<1>, values: &mut [u32]) {
+        let (count, results) = (values.len(), values.as_mut_ptr());
+        // SAFETY: the slice has `count` words.
+        unsafe { self.map_pointers(kernel, Pointers { operands: [results], results, count }) }
+    }
+
+    /// # Safety
+    /// Each pointer is valid for `count` words.
+    unsafe fn map_pointers<const N: usize>(self, kernel: impl Kernel<N>, pointers: Pointers<N>) {
+        let _environment = super::guard::DefaultEnvironment::enter();
+        let rest = pointers.count % GROUP;
+        let whole = pointers.count - rest;
+        // SAFETY: whole groups, within the caller's words.
+        unsafe { self.run(kernel, Pointers { count: whole, ..pointers }) };
+        if rest == 0 {
+            return;
+        }
+        let (mut operands, mut results) = ([[0; GROUP]; N], [0; GROUP]);
+        for (padded, pointer) in operands.iter_mut().zip(pointers.operands) {
+            // SAFETY: the caller's last `rest` words, into a longer local array.
+            unsafe { pointer.add(whole).copy_to_nonoverlapping(padded.as_mut_ptr(), rest) };
+        }
+        let operands = operands.each_ref().map(|padded| padded.as_ptr());
+        // SAFETY: the local arrays hold one group, and `rest` words follow the caller's `whole`.
+        unsafe {
+            self.run(kernel, Pointers { operands, results: results.as_mut_ptr(), count: GROUP });
+            pointers.results.add(whole).copy_from_nonoverlapping(results.as_ptr(), rest);
+        }
+    }
+}
+
+pub(crate) fn as_bits(floats: &[f32]) -> &[u32] {
+    // SAFETY: f32 and u32 have one size and alignment, and every bit pattern is valid for both.
+    unsafe { core::slice::from_raw_parts(floats.as_ptr().cast(), floats.len()) }
+}
+
+pub(crate) fn as_bits_mut(floats: &mut [f32]) -> &mut [u32] {
+    // SAFETY: as for `as_bits`, and the borrow stays exclusive.
+    unsafe { core::slice::from_raw_parts_mut(floats.as_mut_ptr().cast(), floats.len()) }
+}
