@@ -107,7 +107,7 @@ impl Batch<'_, '_> {
     /// As [`Self::vectorised`], for a function that uses the host's float arithmetic.
     #[cfg(feature = "std")]
     pub(crate) fn on_host_floats<S: Shape>(self, function: impl Fn(Operands) -> u64) {
-        Backend::in_default_environment(|| self.vectorised::<S>(function));
+        crate::with_default_environment(|| self.vectorised::<S>(function));
     }
 
     /// For an instruction whose columns are all 32 bits wide.

@@ -9,7 +9,9 @@ use crate::types::MAX_OPERANDS;
 use crate::{Backend, Column, ColumnMut, Error, Instruction, Type};
 
 /// An instruction as one architecture computes it. [`Instruction::on`] makes one.
-#[derive(Clone, Copy, Debug)]
+///
+/// The evaluators for two architectures are equal if they compute the instruction in the same way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Evaluator {
     instruction: Instruction,
     decoded: Decoded,

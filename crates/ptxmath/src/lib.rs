@@ -23,7 +23,7 @@ pub use evaluator::{Bits, Evaluator};
 pub use evidence::Evidence;
 pub use ptxmath_arch::ArchId;
 pub use registry::Instruction;
-pub use simd::Backend;
+pub use simd::{Backend, with_default_environment};
 pub use types::{Type, Types};
 
 /// The architecture that is meant wherever none is named: sm_90, in every release.

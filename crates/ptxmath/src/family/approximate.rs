@@ -7,7 +7,7 @@ use crate::column::Word;
 use crate::registry::Form;
 use crate::registry::Slot::{self, One};
 use crate::soft::{self, Format, Mode};
-use crate::{ArchId, Backend, Column, ColumnMut, Instruction, Type};
+use crate::{ArchId, Column, ColumnMut, Instruction, Type};
 
 const APPROX: Slot = One(&["approx"]);
 
@@ -25,7 +25,7 @@ pub(super) const FORMS: &[Form] = &[
     Form::new(division, &[One(&["div"]), One(&["approx", "full"]), FTZ, SINGLE]),
 ];
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Approximate {
     Words(Unary),
     /// A kernel for pairs, on single 16-bit values.
@@ -108,13 +108,13 @@ fn through_words<W: Word, const SHIFT: u32>(kernel: Unary, batch: Batch<'_, '_>)
 fn refined_rsqrt(batch: Batch<'_, '_>) {
     #[cfg(feature = "std")]
     if batch.backend.has_floats() {
-        return Backend::in_default_environment(|| refine_with(batch, super::shortcuts::fma_f64));
+        return crate::with_default_environment(|| refine_with(batch, super::shortcuts::fma_f64));
     }
     refine_with(batch, |a, b, c| soft::fma(Mode::nearest(Format::F64), a, b, c));
 }
 
 fn refine_with(batch: Batch<'_, '_>, fma: impl Fn(u64, u64, u64) -> u64 + Copy) {
-    let (backend, chunks): (Backend, _) = (batch.backend, batch.chunks());
+    let (backend, chunks) = (batch.backend, batch.chunks());
     let (operands, results) =
         (u64::view(batch.operands.first()), u64::view_mut(&mut batch.results[0]));
     let (mut arguments, mut estimates) = ([0; CHUNK], [0; CHUNK]);

@@ -43,7 +43,7 @@ pub(super) enum Kind {
     Sqrt,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Arithmetic {
     pub(super) kind: Kind,
     pub(super) mode: Mode,

@@ -18,7 +18,7 @@ pub(super) const FORMS: &[Form] = &[
     Form::new(decode, &[One(&["madc"]), One(&["lo", "hi"]), Maybe(&["cc"]), WORDS_AND_LONGS]),
 ];
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Kind {
     Add,
     Sub,
@@ -26,7 +26,7 @@ enum Kind {
     MadHigh,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Carry {
     kind: Kind,
     int: Int,

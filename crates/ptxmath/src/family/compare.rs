@@ -81,7 +81,7 @@ const CONDITIONS: [(&str, u8); 18] = [
     ("nan", UNORDERED),
 ];
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Compare {
     ty: Type,
     flush: bool,

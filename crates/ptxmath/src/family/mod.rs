@@ -22,7 +22,7 @@ macro_rules! families {
         pub(crate) static FAMILIES: &[&[Form]] = &[$($module::FORMS),*];
 
         /// What an instruction does, with its modifiers looked up once.
-        #[derive(Clone, Copy, Debug)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum Operation {
             $($operation($module::$operation),)*
         }
@@ -57,7 +57,7 @@ families! {
     compare::Compare,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Decoded {
     pub(crate) operands: Types,
     pub(crate) results: Types,

@@ -3,6 +3,17 @@
 //! Programs built with fast-math, and PyTorch on request, switch on flush-to-zero. The control
 //! register is written only when it differs, because reading it is much cheaper.
 
+use core::hint::black_box;
+
+/// Runs `work` with this thread rounding to nearest and keeping subnormals, then restores its state.
+///
+/// Nothing in this crate needs it. It is for a caller's own float arithmetic, on x86-64 and AArch64.
+#[inline]
+pub fn with_default_environment<T>(work: impl FnOnce() -> T) -> T {
+    let _environment = DefaultEnvironment::enter();
+    black_box(black_box(work)())
+}
+
 /// Restores the caller's control register when dropped.
 ///
 /// The compiler takes float arithmetic for pure, so a guard covers only work that loads its

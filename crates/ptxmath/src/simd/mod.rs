@@ -17,6 +17,7 @@ mod slices;
 use core::fmt;
 use core::str::FromStr;
 
+pub use guard::with_default_environment;
 pub(crate) use lanes::{Lanes, Operand, WordPairs};
 pub(crate) use scalar::Scalar;
 use slices::Pointers;
@@ -102,13 +103,6 @@ impl Backend {
     /// Whether the CPU's own float instructions, fused multiply-add among them, may be used.
     pub(crate) fn has_floats(self) -> bool {
         self != Self::PORTABLE
-    }
-
-    /// Runs `work`, which reads and writes memory, in the default floating-point environment.
-    #[cfg(feature = "std")]
-    pub(crate) fn in_default_environment(work: impl FnOnce()) {
-        let _environment = guard::DefaultEnvironment::enter();
-        work();
     }
 
     /// # Safety
