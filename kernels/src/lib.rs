@@ -6,3 +6,4 @@
 /// The kernel that runs instructions for the validator, with `@NAME@` where the parts go that
 /// depend on them.
 pub const SWEEP_TEMPLATE: &str = include_str!("../ptx/sweep.ptx.in");
+pub mod math;

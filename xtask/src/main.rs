@@ -4,6 +4,7 @@
 
 mod bindgen;
 mod cli;
+mod gen_ptx;
 mod toolkit;
 
 use std::ffi::OsString;
@@ -18,6 +19,8 @@ use xshell::Shell;
 enum Task {
     /// Compare the model with a GPU, or with recordings of one (`ptxmath validate`, optimised).
     Validate(Forwarded),
+    /// Write the PTX math modules (`ptxmath gen-ptx`, optimised), installing a toolkit if need be.
+    GenPtx(Forwarded),
     /// Install NVIDIA's pinned wheels (NVRTC, headers, ptxas) under target/cuda.
     Toolkit(toolkit::Args),
     /// Renew the bindings to NVRTC (needs libclang).
@@ -41,6 +44,7 @@ fn run(task: Task) -> anyhow::Result<ExitCode> {
     shell.change_dir(workspace_root());
     match task {
         Task::Validate(forwarded) => cli::run(&shell, "validate", &forwarded.arguments),
+        Task::GenPtx(forwarded) => gen_ptx::run(&shell, forwarded.arguments),
         Task::Toolkit(args) => toolkit::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Bindgen => bindgen::run(&shell).map(|()| ExitCode::SUCCESS),
     }

@@ -4,6 +4,7 @@
 
 mod arch;
 mod devices;
+mod gen_ptx;
 mod hyphens;
 mod inspect;
 mod output;
@@ -26,6 +27,7 @@ enum Command {
     // (one variant per subcommand)
     Arch(arch::Args),
     Devices(devices::Args),
+    GenPtx(gen_ptx::Args),
     Inspect(inspect::Args),
 }
 
@@ -41,6 +43,7 @@ fn run(command: Command) -> anyhow::Result<Answer> {
         // (one arm per subcommand)
         Command::Arch(args) => arch::run(args),
         Command::Devices(args) => devices::run(args),
+        Command::GenPtx(args) => gen_ptx::run(args),
         Command::Inspect(args) => inspect::run(args),
     }
 }

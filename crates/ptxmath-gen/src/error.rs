@@ -3,6 +3,8 @@ use std::path::PathBuf;
 
 use ptxmath_arch::{ArchId, CudaVersion};
 
+use crate::Function;
+
 /// Why PTX could not be generated.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -49,6 +51,39 @@ pub enum Error {
         /// Why not, and which toolkit can.
         reason: String,
     },
+    /// The catalogue has no such function.
+    #[error("there is no function `{}`{}", text.escape_debug(), suggestion(similar))]
+    UnknownFunction {
+        /// What was asked for.
+        text: String,
+        /// Functions with a similar name.
+        similar: Vec<Function>,
+    },
+    /// The architecture lacks the instruction that the function stands for.
+    #[error("{function} needs {} or later, not {arch}", function.first_arch())]
+    Unavailable {
+        /// The function.
+        function: Function,
+        /// The architecture.
+        arch: ArchId,
+    },
+    /// A symbol that was asked for, or that the code uses, has no definition.
+    #[error("the PTX does not define {0}")]
+    Undefined(String),
+    /// The text is not PTX.
+    #[error(transparent)]
+    Syntax(#[from] ptxmath_syntax::Error),
+    /// The text is PTX, but not such as `gen-ptx` writes.
+    #[error("the PTX is not a math library: {0}")]
+    NotALibrary(&'static str),
+    /// The module cannot hold the library's code.
+    #[error("code for {library} with 64-bit addresses cannot be pasted into this {module} module")]
+    Paste {
+        /// The library's `.target`.
+        library: ArchId,
+        /// The module's.
+        module: ArchId,
+    },
     /// NVRTC refused the source or the options.
     #[error("NVRTC could not compile {name}:\n{log}")]
     Compile {
@@ -66,4 +101,9 @@ pub enum Error {
     /// ptxas could not be run.
     #[error("cannot run ptxas")]
     Ptxas(#[source] io::Error),
+}
+
+fn suggestion(similar: &[Function]) -> String {
+    let symbols: Vec<_> = similar.iter().map(|function| function.symbol()).collect();
+    if symbols.is_empty() { String::new() } else { format!("; there are {}", symbols.join(", ")) }
 }

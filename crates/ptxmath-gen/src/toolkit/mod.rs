@@ -21,6 +21,7 @@ pub struct Toolkit {
     root: PathBuf,
     layout: Layout,
     nvrtc: Nvrtc,
+    header_version: Option<CudaVersion>,
 }
 
 impl Toolkit {
@@ -54,7 +55,9 @@ impl Toolkit {
         if nvrtc.version() < OLDEST {
             return Err(Error::OldToolkit(nvrtc.version()));
         }
-        Ok(Toolkit { root, layout, nvrtc })
+        let header_version =
+            layout.include_folders().iter().find_map(|folder| header_version(folder));
+        Ok(Toolkit { root, layout, nvrtc, header_version })
     }
 
     /// Its folder.
@@ -65,6 +68,11 @@ impl Toolkit {
     /// The release of its NVRTC.
     pub fn version(&self) -> CudaVersion {
         self.nvrtc.version()
+    }
+
+    /// The release of its headers, which wheels install apart from NVRTC, or `None` without any.
+    pub fn header_version(&self) -> Option<CudaVersion> {
+        self.header_version
     }
 
     /// The path of one of its programs, such as `ptxas`.
@@ -120,6 +128,12 @@ impl fmt::Debug for Toolkit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "CUDA {} at {}", self.version(), self.root.display())
     }
+}
+
+fn header_version(folder: &Path) -> Option<CudaVersion> {
+    let header = fs::read_to_string(folder.join("cuda_runtime_api.h")).ok()?;
+    let encoded = header.lines().find_map(|line| line.strip_prefix("#define CUDART_VERSION"))?;
+    CudaVersion::from_encoded(encoded.trim().parse().ok()?)
 }
 
 fn has_nvrtc(root: &Path) -> bool {

@@ -1,0 +1,6 @@
+LIBRARY_1(sinh)
+LIBRARY_1(cosh)
+LIBRARY_1(tanh)
+LIBRARY_1(asinh)
+LIBRARY_1(acosh)
+LIBRARY_1(atanh)

@@ -1,0 +1,7 @@
+LIBRARY_1(sin)
+LIBRARY_1(cos)
+LIBRARY_1(tan)
+LIBRARY_1(asin)
+LIBRARY_1(acos)
+LIBRARY_1(atan)
+LIBRARY_2(atan2)
