@@ -5,9 +5,14 @@
 mod arch;
 mod devices;
 mod gen_ptx;
+mod files;
+mod fit;
 mod hyphens;
 mod inspect;
 mod output;
+mod progress;
+mod record;
+mod validate;
 
 use std::io;
 use std::process::ExitCode;
@@ -25,6 +30,9 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     // (one variant per subcommand)
+    Validate(validate::Args),
+    Record(record::Args),
+    Fit(fit::Args),
     Arch(arch::Args),
     Devices(devices::Args),
     GenPtx(gen_ptx::Args),
@@ -41,6 +49,9 @@ enum Answer {
 fn run(command: Command) -> anyhow::Result<Answer> {
     match command {
         // (one arm per subcommand)
+        Command::Validate(args) => validate::run(args),
+        Command::Record(args) => record::run(args),
+        Command::Fit(args) => fit::run(args),
         Command::Arch(args) => arch::run(args),
         Command::Devices(args) => devices::run(args),
         Command::GenPtx(args) => gen_ptx::run(args),

@@ -16,7 +16,9 @@ pub enum Error {
     #[error(transparent)]
     Target(#[from] ptxmath_arch::Incompatible),
     /// The cubin was assembled from the harness for other instructions.
-    #[error("the cubin has no kernel for {0}; assemble it from the PTX emitted for the same instructions")]
+    #[error(
+        "the cubin has no kernel for {0}; assemble it from the PTX emitted for the same instructions"
+    )]
     NotInCubin(Instruction),
     /// The kernel's own count of inputs is not what it was asked for.
     #[error("the GPU ran {instruction} on {counted} inputs of a block of {expected}")]

@@ -58,7 +58,10 @@ impl Gpu {
                 ptxmath_device::Error::NoKernel(_) => Error::NotInCubin(harness.instructions[0]),
                 error => error.into(),
             })?,
-            None => self.device.load_ptx(&harness::module([&harness], self.target)?)?.kernel(&harness.name())?,
+            None => self
+                .device
+                .load_ptx(&harness::module([&harness], self.target)?)?
+                .kernel(&harness.name())?,
         };
         Ok(Loaded { device: &self.device, kernel, instructions: harness.instructions })
     }
@@ -71,7 +74,11 @@ impl Gpu {
     ) -> Result<Vec<Loaded<'_>>, Error> {
         let harnesses = Harness::divide(instructions);
         progress.begin("compiling", harnesses.len() as u64);
-        harnesses.into_par_iter().map(|harness| self.load(harness)).inspect(|_| progress.advance(1)).collect()
+        harnesses
+            .into_par_iter()
+            .map(|harness| self.load(harness))
+            .inspect(|_| progress.advance(1))
+            .collect()
     }
 
     /// Runs each kernel on the `suites` of its instructions.
@@ -87,7 +94,9 @@ impl Gpu {
             let sample = group[0].upload_sample()?;
             for kernel in group {
                 for suite in suites(kernel.instructions[0]) {
-                    for (&instruction, digests) in kernel.instructions.iter().zip(kernel.digests(suite, &sample)?) {
+                    for (&instruction, digests) in
+                        kernel.instructions.iter().zip(kernel.digests(suite, &sample)?)
+                    {
                         recording.insert(Check { instruction, suite }, digests);
                     }
                 }
@@ -120,7 +129,9 @@ impl Loaded<'_> {
         let types = check.instruction.operands();
         let mut rows = vec![0; check.inputs() as usize * types.len()];
         rows.par_chunks_mut(types.len()).enumerate().for_each(|(index, row)| {
-            row.copy_from_slice(&cases::operands(Suite::Sample, &types, index as u64)[..types.len()]);
+            row.copy_from_slice(
+                &cases::operands(Suite::Sample, &types, index as u64)[..types.len()],
+            );
         });
         self.upload(&rows)
     }
@@ -133,7 +144,8 @@ impl Loaded<'_> {
     fn digests(&self, suite: Suite, sample: &Buffer) -> Result<Vec<Vec<u64>>, Error> {
         let check = Check { instruction: self.instructions[0], suite };
         let (block_size, blocks) = (check.block_size(), check.block_count());
-        let grid = Grid { instructions: 0..self.instructions.len(), first_input: 0, block_size, blocks };
+        let grid =
+            Grid { instructions: 0..self.instructions.len(), first_input: 0, block_size, blocks };
         let digests = self.launch(grid, suite.is_sampled().then_some(sample), None)?;
         Ok(digests.chunks(blocks as usize).map(<[u64]>::to_vec).collect())
     }
@@ -147,14 +159,25 @@ impl Loaded<'_> {
     ) -> Result<Vec<[u64; 2]>, Error> {
         let block_size = inputs.end - inputs.start;
         let results = self.device.zeroed(block_size as usize * size_of::<[u64; 2]>())?;
-        let grid = Grid { instructions: which..which + 1, first_input: inputs.start, block_size, blocks: 1 };
+        let grid = Grid {
+            instructions: which..which + 1,
+            first_input: inputs.start,
+            block_size,
+            blocks: 1,
+        };
         self.launch(grid, cases, Some(&results))?;
         Ok(results.download()?)
     }
 
-    fn launch(&self, grid: Grid, cases: Option<&Buffer>, results: Option<&Buffer>) -> Result<Vec<u64>, Error> {
+    fn launch(
+        &self,
+        grid: Grid,
+        cases: Option<&Buffer>,
+        results: Option<&Buffer>,
+    ) -> Result<Vec<u64>, Error> {
         let Grid { instructions, first_input, block_size, blocks } = grid;
-        let totals = self.device.zeroed(instructions.len() * blocks as usize * size_of::<[u64; 2]>())?;
+        let totals =
+            self.device.zeroed(instructions.len() * blocks as usize * size_of::<[u64; 2]>())?;
         let [cases, results] = [cases, results].map(|buffer| buffer.map_or(0, Buffer::address));
         let width = (block_size as u32).div_ceil(THREADS).min(64);
         self.kernel.launch(
@@ -170,7 +193,11 @@ impl Loaded<'_> {
         )?;
         let checked = |(number, [digest, counted]): (usize, [u64; 2])| {
             let instruction = self.instructions[instructions.start + number / blocks as usize];
-            if counted == block_size { Ok(digest) } else { Err(Error::Miscount { instruction, counted, expected: block_size }) }
+            if counted == block_size {
+                Ok(digest)
+            } else {
+                Err(Error::Miscount { instruction, counted, expected: block_size })
+            }
         };
         totals.download()?.into_iter().enumerate().map(checked).collect()
     }

@@ -93,7 +93,8 @@ impl Harness {
     }
 
     fn kernel(&self) -> String {
-        let mut cases: Vec<_> = self.instructions.iter().map(|&instruction| run(instruction)).collect();
+        let mut cases: Vec<_> =
+            self.instructions.iter().map(|&instruction| run(instruction)).collect();
         let instructions = match cases.len() {
             1 => cases.remove(0),
             _ => switch("instruction", "%selector", cases, "computed"),
@@ -130,7 +131,8 @@ fn read_operands(types: &[Type]) -> Vec<String> {
 
 /// Runs `instruction` on the `%a` registers, and leaves its results in `%result` and `%flag`.
 fn run(instruction: Instruction) -> Vec<String> {
-    let (operands, results, opcode) = (instruction.operands(), instruction.results(), instruction.opcode());
+    let (operands, results, opcode) =
+        (instruction.operands(), instruction.results(), instruction.opcode());
     let sources = |count: usize| (0..count).map(|k| format!(", %a{k}")).collect::<String>();
     let destination = format!("%d{}", register(results[0]));
     let subtracts = opcode.starts_with("sub");
@@ -138,7 +140,8 @@ fn run(instruction: Instruction) -> Vec<String> {
     let mut lines = match opcode {
         // The truth table must be an immediate, so there is an instruction for each.
         "lop3" => {
-            let tables = (0..256).map(|table| vec![format!("{instruction} %db32{}, {table};", sources(3))]);
+            let tables =
+                (0..256).map(|table| vec![format!("{instruction} %db32{}, {table};", sources(3))]);
             let mut lines = vec!["and.b32 %t0, %a3, 255;".to_owned()];
             lines.extend(switch("table", "%t0", tables.collect(), "table_done"));
             lines.push("table_done:".to_owned());
@@ -146,10 +149,13 @@ fn run(instruction: Instruction) -> Vec<String> {
         }
         "addc" | "subc" | "madc" => vec![
             format!("selp.u32 %t0, 1, 0, %a{};", operands.len() - 1),
-            if subtracts { "sub.cc.u32 %t0, 0, %t0;" } else { "add.cc.u32 %t0, %t0, -1;" }.to_owned(),
+            if subtracts { "sub.cc.u32 %t0, 0, %t0;" } else { "add.cc.u32 %t0, %t0, -1;" }
+                .to_owned(),
             format!("{instruction} {destination}{};", sources(operands.len() - 1)),
         ],
-        "setp" if results.len() == 2 => vec![format!("{instruction} %dpred|%dflag{};", sources(operands.len()))],
+        "setp" if results.len() == 2 => {
+            vec![format!("{instruction} %dpred|%dflag{};", sources(operands.len()))]
+        }
         _ => vec![format!("{instruction} {destination}{};", sources(operands.len()))],
     };
     if results.len() == 2 {

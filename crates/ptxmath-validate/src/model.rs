@@ -17,8 +17,9 @@ const TASK: u64 = 1 << 15;
 pub(crate) const ANY_NAN: u64 = u64::MAX;
 
 /// What is being validated. Tests put a damaged model here.
-pub(crate) type Model<'a> =
-    dyn Fn(&Evaluator, &[Column<'_>], &mut [ColumnMut<'_>]) -> Result<(), ptxmath::Error> + Sync + 'a;
+pub(crate) type Model<'a> = dyn Fn(&Evaluator, &[Column<'_>], &mut [ColumnMut<'_>]) -> Result<(), ptxmath::Error>
+    + Sync
+    + 'a;
 
 /// An evaluator, with the facts that every chunk needs looked up once.
 pub(crate) struct Subject {
@@ -63,14 +64,23 @@ impl Chunk {
         subject: &Subject,
     ) -> Result<(&Values, &[u8]), ptxmath::Error> {
         let mut operands = [Column::B8(&[]); 4];
-        operands.iter_mut().zip(&self.operands).for_each(|(column, values)| *column = values.column());
+        operands
+            .iter_mut()
+            .zip(&self.operands)
+            .for_each(|(column, values)| *column = values.column());
         let values = &mut self.by_width[subject.results[0].bytes().ilog2() as usize];
         let results = &mut [values.column_mut(), ColumnMut::B8(&mut self.flags)];
-        model(&subject.evaluator, &operands[..self.types.len()], &mut results[..subject.results.len()])?;
+        model(
+            &subject.evaluator,
+            &operands[..self.types.len()],
+            &mut results[..subject.results.len()],
+        )?;
 
         if let (true, Values::B64(results)) = (subject.nan_order_matters, &mut *values) {
             let is_nan = |bits| f64::from_bits(bits).is_nan();
-            for (row, result) in results.iter_mut().enumerate().filter(|(_, result)| is_nan(**result)) {
+            for (row, result) in
+                results.iter_mut().enumerate().filter(|(_, result)| is_nan(**result))
+            {
                 if self.operands.iter().filter(|column| is_nan(column.get(row))).count() > 1 {
                     *result = ANY_NAN;
                 }
@@ -116,7 +126,9 @@ pub(crate) fn digest_block(
             chunk.load(first);
             for (subject, total) in subjects.iter().zip(&mut totals.digests) {
                 let (results, flags) = chunk.evaluate(model, subject)?;
-                *total = total.wrapping_add(for_any_width!(results, values => digest::of(first, values, flags)));
+                *total = total.wrapping_add(
+                    for_any_width!(results, values => digest::of(first, values, flags)),
+                );
             }
             totals.inputs += chunk.length as u64;
         }

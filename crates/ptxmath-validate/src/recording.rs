@@ -41,9 +41,15 @@ struct Header {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged, expecting = "it needs either `gpu`, `driver` and `target`, or `program`")]
 enum Origin {
-    Gpu { gpu: String, driver: String, target: ArchId },
+    Gpu {
+        gpu: String,
+        driver: String,
+        target: ArchId,
+    },
     /// Another emulator, whose author compared it with these architectures.
-    Program { program: String },
+    Program {
+        program: String,
+    },
 }
 
 /// One digest for each block, or their sum.
@@ -88,7 +94,8 @@ impl Recording {
         fn json(value: &impl Serialize) -> String {
             serde_json::to_string(value).expect("every key is a string")
         }
-        let lines: Vec<_> = self.digests.iter().map(|(name, suites)| json(name) + ":" + &json(suites)).collect();
+        let lines: Vec<_> =
+            self.digests.iter().map(|(name, suites)| json(name) + ":" + &json(suites)).collect();
         let header = json(&self.header);
         format!("{},\n\"digests\":{{\n{}\n}}}}\n", &header[..header.len() - 1], lines.join(",\n"))
     }
@@ -159,10 +166,17 @@ impl FromStr for Recording {
             version: u64,
         }
         let bad = |error: serde_json::Error| {
-            Error::BadRecording(if error.is_eof() { format!("it is truncated ({error})") } else { error.to_string() })
+            Error::BadRecording(if error.is_eof() {
+                format!("it is truncated ({error})")
+            } else {
+                error.to_string()
+            })
         };
         if text.len() > Self::MAX_BYTES {
-            return Err(Error::BadRecording(format!("it is longer than {} MiB", Self::MAX_BYTES >> 20)));
+            return Err(Error::BadRecording(format!(
+                "it is longer than {} MiB",
+                Self::MAX_BYTES >> 20
+            )));
         }
         let text = text.trim_start_matches('\u{feff}');
         match serde_json::from_str(text).map_err(bad)? {
@@ -170,7 +184,10 @@ impl FromStr for Recording {
                 Err(Error::BadRecording(format!("its format is `{format:.40}`, version {version}")))
             }
             Label { version, .. } if version > VERSION => Err(Error::NewerRecording(version)),
-            _ => serde_json::from_str::<Self>(text).map_err(bad)?.normalised().map_err(Error::BadRecording),
+            _ => serde_json::from_str::<Self>(text)
+                .map_err(bad)?
+                .normalised()
+                .map_err(Error::BadRecording),
         }
     }
 }

@@ -51,7 +51,10 @@ impl<'a> Validation<'a> {
     pub fn new(instructions: impl IntoIterator<Item = Instruction>) -> Self {
         let mut seen = HashSet::new();
         Self {
-            instructions: instructions.into_iter().filter(|&instruction| seen.insert(instruction)).collect(),
+            instructions: instructions
+                .into_iter()
+                .filter(|&instruction| seen.insert(instruction))
+                .collect(),
             depth: Depth::Standard,
             backend: Backend::best(),
             progress: &(),
@@ -85,10 +88,12 @@ impl<'a> Validation<'a> {
         let depths = [Depth::Quick, Depth::Standard, Depth::Exhaustive];
         let suites = |instruction| {
             let depths = depths.into_iter().filter(|&depth| depth <= self.depth);
-            let suites = depths.flat_map(|depth| depth.checks(instruction)).map(|check| check.suite);
+            let suites =
+                depths.flat_map(|depth| depth.checks(instruction)).map(|check| check.suite);
             suites.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
         };
-        let mut recording = gpu.record(&gpu.load_all(&self.instructions, self.progress)?, suites, self.progress)?;
+        let mut recording =
+            gpu.record(&gpu.load_all(&self.instructions, self.progress)?, suites, self.progress)?;
         // A thousand sweeps of 256 blocks would make the file ten times as long.
         for check in self.checks().filter(|check| !check.instruction.is_approximate()) {
             recording.condense(check);
@@ -102,14 +107,18 @@ impl<'a> Validation<'a> {
     /// If the GPU's target lacks an instruction, or the driver fails.
     pub fn against_gpu(&self, gpu: &Gpu) -> Result<Vec<Outcome>, Error> {
         let kernels = gpu.load_all(&self.instructions, self.progress)?;
-        let suites = |instruction| self.depth.checks(instruction).map(|check| check.suite).collect();
+        let suites =
+            |instruction| self.depth.checks(instruction).map(|check| check.suite).collect();
         let recording = gpu.record(&kernels, suites, self.progress)?;
         let mut outcomes = self.against_recordings(&[recording], gpu.arch())?;
-        let failed: Vec<_> = outcomes.iter_mut().filter(|outcome| outcome.verdict == Verdict::Mismatch).collect();
+        let failed: Vec<_> =
+            outcomes.iter_mut().filter(|outcome| outcome.verdict == Verdict::Mismatch).collect();
         self.progress.begin("finding the differences", failed.len() as u64);
         for outcome in failed {
             for kernel in &kernels {
-                if let Some(which) = kernel.instructions.iter().position(|&own| own == outcome.instruction) {
+                if let Some(which) =
+                    kernel.instructions.iter().position(|&own| own == outcome.instruction)
+                {
                     self.find_differences(outcome, kernel, which, gpu.arch())?;
                 }
             }
@@ -122,7 +131,11 @@ impl<'a> Validation<'a> {
     ///
     /// # Errors
     /// If `arch` lacks an instruction.
-    pub fn against_recordings(&self, recordings: &[Recording], arch: ArchId) -> Result<Vec<Outcome>, Error> {
+    pub fn against_recordings(
+        &self,
+        recordings: &[Recording],
+        arch: ArchId,
+    ) -> Result<Vec<Outcome>, Error> {
         let mut outcomes: Vec<_> = self.checks().map(unrecorded).collect();
         let mut comparisons = Vec::new();
         for (check, outcome) in self.checks().zip(&mut outcomes) {
@@ -133,8 +146,11 @@ impl<'a> Validation<'a> {
             }
         }
         let inputs = |check: Check| self.depth.blocks(check).len() as u64 * check.block_size();
-        self.progress.begin("running the model", comparisons.iter().map(|each| inputs(each.check)).sum());
-        for group in group_by(comparisons, |each| (each.check.suite, each.check.instruction.operands())) {
+        self.progress
+            .begin("running the model", comparisons.iter().map(|each| inputs(each.check)).sum());
+        for group in
+            group_by(comparisons, |each| (each.check.suite, each.check.instruction.operands()))
+        {
             self.compare(group)?;
         }
         Ok(outcomes)
@@ -149,7 +165,13 @@ impl<'a> Validation<'a> {
         let (check, blocks) = (group[0].check, self.depth.blocks(group[0].check));
         let subjects: Vec<_> = group.iter().map(|each| Subject::new(each.evaluator)).collect();
         let digest_block = |&number: &u64| {
-            model::digest_block(self.model, &subjects, check.suite, check.block(number), self.progress)
+            model::digest_block(
+                self.model,
+                &subjects,
+                check.suite,
+                check.block(number),
+                self.progress,
+            )
         };
         let totals = blocks.par_iter().map(digest_block).collect::<Result<Vec<_>, _>>()?;
 
@@ -158,9 +180,14 @@ impl<'a> Validation<'a> {
             outcome.inputs = totals.iter().map(|block| block.inputs).sum();
             outcome.all_inputs = check.is_complete() && outcome.inputs == check.inputs();
             outcome.differing_blocks = match *expected {
-                [whole] => (digest::sum(got) != whole).then(|| 0..check.inputs()).into_iter().collect(),
+                [whole] => {
+                    (digest::sum(got) != whole).then(|| 0..check.inputs()).into_iter().collect()
+                }
                 _ => {
-                    let differing = blocks.iter().zip(got).filter(|&(&number, got)| got != expected[number as usize]);
+                    let differing = blocks
+                        .iter()
+                        .zip(got)
+                        .filter(|&(&number, got)| got != expected[number as usize]);
                     differing.map(|(&number, _)| check.block(number)).collect()
                 }
             };
@@ -192,7 +219,8 @@ impl<'a> Validation<'a> {
             let got = |row| [values.get(row), flags.get(row).copied().unwrap_or_default().into()];
             let differing = (0..wanted.len()).filter(|&row| got(row) != wanted[row]);
             let shown = differing.clone().take(DIFFERENCES_SHOWN).map(|row| Difference {
-                operands: cases::operands(suite, &types, inputs.start + row as u64)[..types.len()].to_vec(),
+                operands: cases::operands(suite, &types, inputs.start + row as u64)[..types.len()]
+                    .to_vec(),
                 got: got(row)[..results].to_vec(),
                 want: wanted[row][..results].to_vec(),
             });
@@ -201,9 +229,14 @@ impl<'a> Validation<'a> {
         let pieces = outcome.differing_blocks.iter().flat_map(|block| {
             block.clone().step_by(FETCH as usize).map(|start| start..block.end.min(start + FETCH))
         });
-        let found = pieces.collect::<Vec<_>>().into_par_iter().map(search).collect::<Result<Vec<_>, Error>>()?;
+        let found = pieces
+            .collect::<Vec<_>>()
+            .into_par_iter()
+            .map(search)
+            .collect::<Result<Vec<_>, Error>>()?;
         outcome.mismatches = Some(found.iter().map(|(count, _)| count).sum());
-        outcome.differences = found.into_iter().flat_map(|(_, shown)| shown).take(DIFFERENCES_SHOWN).collect();
+        outcome.differences =
+            found.into_iter().flat_map(|(_, shown)| shown).take(DIFFERENCES_SHOWN).collect();
         Ok(())
     }
 }
@@ -223,11 +256,16 @@ fn unrecorded(Check { instruction, suite }: Check) -> Outcome {
 }
 
 /// The digests that say most about `arch`, and what agreeing with them would show.
-fn best_source(recordings: &[Recording], check: Check, arch: ArchId) -> Option<(&Recording, &[u64], Verdict)> {
+fn best_source(
+    recordings: &[Recording],
+    check: Check,
+    arch: ArchId,
+) -> Option<(&Recording, &[u64], Verdict)> {
     let sources = recordings.iter().filter_map(|recording| {
         let recorded = recording.architectures();
         let verdict = if !recorded.iter().any(|own| own.number() == arch.number()) {
-            (check.instruction.on(recorded[0]) == check.instruction.on(arch)).then_some(Verdict::Assumed)?
+            (check.instruction.on(recorded[0]) == check.instruction.on(arch))
+                .then_some(Verdict::Assumed)?
         } else if recording.is_from_gpu() {
             Verdict::Pass
         } else {

@@ -37,7 +37,8 @@ impl Layout {
 
     /// An exponent past either end of the finite range is clamped to it.
     fn build(self, exponent: i64, fraction: u64) -> u64 {
-        ((exponent + self.bias()).clamp(0, 2 * self.bias()) as u64) << self.fraction_bits | (fraction % self.unit())
+        ((exponent + self.bias()).clamp(0, 2 * self.bias()) as u64) << self.fraction_bits
+            | (fraction % self.unit())
     }
 
     pub(super) fn sample(self, random: &mut Random, earlier: &[u64]) -> u64 {
@@ -47,7 +48,8 @@ impl Layout {
 
     fn magnitude(self, random: &mut Random, earlier: &[u64]) -> u64 {
         let pattern = random.pattern(self.fraction_bits);
-        let spread = |random: &mut Random, reach: i64| random.below(2 * reach as u64 + 1) as i64 - reach;
+        let spread =
+            |random: &mut Random, reach: i64| random.below(2 * reach as u64 + 1) as i64 - reach;
         match (random.below(16), earlier) {
             (0..2, _) => random.bits(64),
             (2..5, _) => self.landmark(random),
@@ -56,9 +58,10 @@ impl Layout {
             (_, []) => self.build(spread(random, self.bias().min(160)), pattern),
             // Equal or nearly so, and close enough for the smaller to affect rounding.
             (9..11, [.., last]) => last.wrapping_add_signed(random.nudge()),
-            (11, [.., last]) => {
-                self.build(self.exponent(*last) + spread(random, i64::from(self.fraction_bits) + 3), pattern)
-            }
+            (11, [.., last]) => self.build(
+                self.exponent(*last) + spread(random, i64::from(self.fraction_bits) + 3),
+                pattern,
+            ),
             (_, [a]) => self.partner(random, *a),
             (_, [.., a, b]) => self.near_product(random, *a, *b),
         }
@@ -68,8 +71,13 @@ impl Layout {
         let (unit, one) = (self.unit(), self.build(0, 0));
         let infinity = self.build(self.bias(), 0) + unit;
         // 0x7ff7 is the 16-bit NaN that `fma.oob` looks for.
-        let nans = [infinity + unit / 2, infinity + random.bits(self.fraction_bits), infinity | (0x7ff7 % unit)];
-        let subnormal = random.pattern(self.fraction_bits) >> random.below(self.fraction_bits.into());
+        let nans = [
+            infinity + unit / 2,
+            infinity + random.bits(self.fraction_bits),
+            infinity | (0x7ff7 % unit),
+        ];
+        let subnormal =
+            random.pattern(self.fraction_bits) >> random.below(self.fraction_bits.into());
         let landmarks = [0, 0, 0, subnormal, subnormal, unit, one - unit, one, infinity, infinity];
         let value = if random.below(5) == 0 { random.pick(&nans) } else { random.pick(&landmarks) };
         value.saturating_add_signed(random.nudge())
@@ -94,6 +102,7 @@ impl Layout {
         let carry = (product >> (2 * self.fraction_bits + 1)) as u32;
         let below = random.pick(&[0, 0, self.fraction_bits + 1, 2 * self.fraction_bits + 2]);
         let exponent = self.exponent(a) + self.exponent(b) + i64::from(carry) - i64::from(below);
-        self.build(exponent, (product >> (self.fraction_bits + carry)) as u64).saturating_add_signed(random.nudge())
+        self.build(exponent, (product >> (self.fraction_bits + carry)) as u64)
+            .saturating_add_signed(random.nudge())
     }
 }

@@ -23,7 +23,8 @@ pub(crate) fn operands(suite: Suite, types: &[Type], index: u64) -> [u64; 4] {
         operands[place] = match field(suite, types, place) {
             Some(field) => field.of(index as u32),
             None => {
-                let alike = types[..place].iter().rev().take_while(|&&earlier| earlier == ty).count();
+                let alike =
+                    types[..place].iter().rev().take_while(|&&earlier| earlier == ty).count();
                 sample(&mut random, ty, &operands[place - alike..place])
             }
         };
@@ -63,7 +64,10 @@ fn sample(random: &mut Random, ty: Type, earlier: &[u64]) -> u64 {
     let mut pair = |element: Type| {
         let [low, high] = [0, 16].map(|shift| {
             let mut halves = [0; 3];
-            halves.iter_mut().zip(earlier).for_each(|(half, whole)| *half = whole >> shift & 0xffff);
+            halves
+                .iter_mut()
+                .zip(earlier)
+                .for_each(|(half, whole)| *half = whole >> shift & 0xffff);
             sample(random, element, &halves[..earlier.len()])
         });
         high << 16 | low
@@ -165,7 +169,9 @@ pub(crate) fn fill(suite: Suite, types: &[Type], range: Range<u64>, columns: &mu
         }
         return;
     }
-    for (column, field) in columns.iter_mut().zip((0..).map_while(|place| field(suite, types, place))) {
+    for (column, field) in
+        columns.iter_mut().zip((0..).map_while(|place| field(suite, types, place)))
+    {
         for_any_width!(column, values => Backend::best().accelerate(
             #[inline(always)]
             || {

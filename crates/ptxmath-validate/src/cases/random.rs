@@ -37,6 +37,7 @@ impl Random {
             1 => u64::MAX,
             _ => self.bits(64),
         };
-        ((above << place) | self.bits(1) << place).wrapping_add_signed(self.nudge()) & u64::MAX >> (64 - count)
+        ((above << place) | self.bits(1) << place).wrapping_add_signed(self.nudge())
+            & u64::MAX >> (64 - count)
     }
 }

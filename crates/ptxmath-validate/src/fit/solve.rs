@@ -24,7 +24,8 @@ impl Bounds {
 /// The hardware's squarer, row by row, and so apart from the core's shortcuts to it.
 pub(super) fn square(t: usize, offset_bits: u32) -> i64 {
     static SQUARES: LazyLock<Vec<u16>> = LazyLock::new(|| {
-        let row = |t: u32, j: u32| (t >> j & 1) * (((t % (1 << j)) >> (18 - j)) + (1 << (2 * j - 19)));
+        let row =
+            |t: u32, j: u32| (t >> j & 1) * (((t % (1 << j)) >> (18 - j)) + (1 << (2 * j - 19)));
         (0..1 << 17).map(|t| (10..=16).map(|j| row(t, j)).sum::<u32>() as u16).collect()
     });
     SQUARES[t << (17 - offset_bits)].into()
@@ -39,8 +40,10 @@ pub(super) struct Segment {
 
 impl Segment {
     pub(super) fn solve(sums: &[Bounds], offset_bits: u32) -> Option<Self> {
-        let [slope, curvature] = least_squares(sums, offset_bits).map(|estimate| estimate.round() as i32);
-        let mut steps: Vec<_> = (-REACH..=REACH).flat_map(|b| (-REACH..=REACH).map(move |c| (b, c))).collect();
+        let [slope, curvature] =
+            least_squares(sums, offset_bits).map(|estimate| estimate.round() as i32);
+        let mut steps: Vec<_> =
+            (-REACH..=REACH).flat_map(|b| (-REACH..=REACH).map(move |c| (b, c))).collect();
         steps.sort_by_key(|&(b, c)| 4 * b.abs() + c.abs());
         steps.into_iter().find_map(|(b, c)| {
             let (slope, curvature) = (i64::from(slope) + b, i64::from(curvature) + c);
@@ -64,7 +67,9 @@ fn least_squares(sums: &[Bounds], offset_bits: u32) -> [f64; 2] {
     let points = sums.iter().enumerate().skip(1).map(|(t, sum)| {
         [t as f64, square(t, offset_bits) as f64, (sum.low + sum.high) as f64 / 2.0]
     });
-    let total = points.clone().fold([0.0; 3], |[t, s, y], point| [t + point[0], s + point[1], y + point[2]]);
+    let total = points
+        .clone()
+        .fold([0.0; 3], |[t, s, y], point| [t + point[0], s + point[1], y + point[2]]);
     let mean = total.map(|total| total / (sums.len() - 1) as f64);
     let [mut tt, mut ts, mut ss, mut ty, mut sy] = [0.0; 5];
     for point in points {
@@ -78,7 +83,8 @@ fn least_squares(sums: &[Bounds], offset_bits: u32) -> [f64; 2] {
 /// The hardware stores a narrow `A` and adds one rounding bias for the whole table. Finds the
 /// largest shift, and then the least bias, with which every segment has a constant.
 pub(super) fn shared_bias(segments: &[Segment]) -> Option<(u32, i64)> {
-    let mut candidates = (8..=16).rev().flat_map(|shift| (0..1 << shift).map(move |bias| (shift, bias)));
+    let mut candidates =
+        (8..=16).rev().flat_map(|shift| (0..1 << shift).map(move |bias| (shift, bias)));
     candidates.find(|&(shift, bias)| {
         segments.iter().all(|segment| segment.first_constant(shift, bias) <= segment.constant.high)
     })

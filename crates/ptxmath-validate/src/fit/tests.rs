@@ -42,7 +42,9 @@ fn fitting_another_gpu_gives_its_outputs_back() {
     }
     // Keep the ends within the binade that `reciprocal` packs for.
     other.segments[127][0] += 64;
-    let outputs = |table: &Table, inputs: &[u32]| inputs.iter().map(|&x| reciprocal(table, x)).collect::<Vec<_>>();
+    let outputs = |table: &Table, inputs: &[u32]| {
+        inputs.iter().map(|&x| reciprocal(table, x)).collect::<Vec<_>>()
+    };
     let fitted = Table::fit(RCP, &|inputs| Ok(outputs(&other, inputs))).unwrap();
     let inputs: Vec<_> = (0x3f80_0000..0x4000_0000).collect();
     assert!(outputs(&fitted, &inputs) == outputs(&other, &inputs));
@@ -50,7 +52,8 @@ fn fitting_another_gpu_gives_its_outputs_back() {
 
 #[test]
 fn a_unit_of_another_design_is_refused() {
-    let rounded = |inputs: &[u32]| Ok(inputs.iter().map(|&x| f32::from_bits(x).recip().to_bits()).collect());
+    let rounded =
+        |inputs: &[u32]| Ok(inputs.iter().map(|&x| f32::from_bits(x).recip().to_bits()).collect());
     let error = Table::fit(RCP, &rounded).unwrap_err().to_string();
     assert!(error.contains("cannot fit the rcp table: no quadratic"), "{error}");
 }
@@ -58,14 +61,16 @@ fn a_unit_of_another_design_is_refused() {
 #[test]
 fn one_flipped_table_bit_fails_validation() {
     let validate = |table: Table| {
-        let model = move |evaluator: &Evaluator, operands: &[Column<'_>], results: &mut [ColumnMut<'_>]| {
-            evaluator.eval_slices(operands, results)?;
-            if let ([Column::B32(inputs)], [ColumnMut::B32(outputs)]) = (operands, results) {
-                let from_table = inputs.iter().zip(&mut **outputs).filter(|&(x, _)| x >> 24 == 0x3f);
-                from_table.for_each(|(&x, output)| *output = reciprocal(&table, x));
-            }
-            Ok(())
-        };
+        let model =
+            move |evaluator: &Evaluator, operands: &[Column<'_>], results: &mut [ColumnMut<'_>]| {
+                evaluator.eval_slices(operands, results)?;
+                if let ([Column::B32(inputs)], [ColumnMut::B32(outputs)]) = (operands, results) {
+                    let from_table =
+                        inputs.iter().zip(&mut **outputs).filter(|&(x, _)| x >> 24 == 0x3f);
+                    from_table.for_each(|(&x, output)| *output = reciprocal(&table, x));
+                }
+                Ok(())
+            };
         let mut validation = Validation::new([RCP.instruction().unwrap()]).with_depth(Depth::Quick);
         validation.model = &model;
         validation.against_recordings(&Recording::embedded(), DEFAULT_ARCH).unwrap().remove(0)

@@ -11,7 +11,17 @@ const TURNS_PER_RADIAN: f32 = f32::from_bits(0x3e22_f983);
 /// For tanh's binades from 2^-8 up: the bits that choose a segment, and the sum's fraction bits. The
 /// latter are as few as leave `B` and `C` whole and the sum's high part at least 24 bits long.
 pub(super) const TANH_BINADES: [(u32, i32); 11] = [
-    (0, 40), (0, 40), (0, 39), (1, 39), (1, 38), (2, 38), (2, 37), (2, 36), (3, 37), (4, 39), (3, 37),
+    (0, 40),
+    (0, 40),
+    (0, 39),
+    (1, 39),
+    (1, 38),
+    (2, 38),
+    (2, 37),
+    (2, 36),
+    (3, 37),
+    (4, 39),
+    (3, 37),
 ];
 
 pub(super) struct Unit {
@@ -31,7 +41,8 @@ pub(super) struct View {
 /// The integers, in units of `2^-fraction_bits`, that truncate to the magnitude of `output`.
 fn truncating_to(output: u32, fraction_bits: i32) -> Bounds {
     let magnitude = f32::from_bits(output).abs();
-    let units = |value: f32| (f64::from(value) * (1u64 << fraction_bits) as f64).ceil().min(1e15) as i64;
+    let units =
+        |value: f32| (f64::from(value) * (1u64 << fraction_bits) as f64).ceil().min(1e15) as i64;
     Bounds { low: units(magnitude), high: units(magnitude.next_up()) - 1 }
 }
 
@@ -62,7 +73,10 @@ pub(super) const UNITS: [Unit; 7] = [
         instruction: "rcp.approx.ftz.f32",
         segments: 128,
         offset_bits: 16,
-        views: &[View { input: |argument| ONE + argument, bounds: |_, output| truncating_to(output, 39) }],
+        views: &[View {
+            input: |argument| ONE + argument,
+            bounds: |_, output| truncating_to(output, 39),
+        }],
     },
     Unit {
         name: "rsqrt",
@@ -79,7 +93,10 @@ pub(super) const UNITS: [Unit; 7] = [
         instruction: "sqrt.approx.ftz.f32",
         segments: 128,
         offset_bits: 17,
-        views: &[View { input: |argument| ONE + argument, bounds: |_, output| truncating_to(output, 40) }],
+        views: &[View {
+            input: |argument| ONE + argument,
+            bounds: |_, output| truncating_to(output, 40),
+        }],
     },
     Unit {
         name: "ex2",
@@ -100,13 +117,18 @@ pub(super) const UNITS: [Unit; 7] = [
         views: &[
             View {
                 input: |argument| ONE + argument,
-                bounds: |argument, output| unless_one(argument, with_two_more_bits(truncating_to(output, 36))),
+                bounds: |argument, output| {
+                    unless_one(argument, with_two_more_bits(truncating_to(output, 36)))
+                },
             },
             View {
                 input: |argument| HALF + argument,
                 bounds: |_, output| {
                     let (complement, ones) = (truncating_to(output, 36), (1 << 36) - 1);
-                    with_two_more_bits(Bounds { low: ones - complement.high, high: ones - complement.low })
+                    with_two_more_bits(Bounds {
+                        low: ones - complement.high,
+                        high: ones - complement.low,
+                    })
                 },
             },
         ],
@@ -119,7 +141,8 @@ pub(super) const UNITS: [Unit; 7] = [
         views: &[View {
             // The middle of the radians that reduce to this many 2^-25 of a turn.
             input: |argument| {
-                (((f64::from(argument) + 0.5) / 33_554_432.0 / f64::from(TURNS_PER_RADIAN)) as f32).to_bits()
+                (((f64::from(argument) + 0.5) / 33_554_432.0 / f64::from(TURNS_PER_RADIAN)) as f32)
+                    .to_bits()
             },
             bounds: |_, output| truncating_to(output, 37),
         }],
