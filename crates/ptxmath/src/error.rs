@@ -2,6 +2,7 @@
 
 use core::fmt;
 
+use crate::registry::DidYouMean;
 use crate::{ArchId, Backend, Instruction, Type};
 
 /// Why an instruction could not be named or evaluated.
@@ -10,7 +11,7 @@ use crate::{ArchId, Backend, Instruction, Type};
 #[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum Error {
     /// The name is not in the registry, whether or not PTX has it.
-    #[error("`{name}` is not an instruction that ptxmath computes")]
+    #[error("`{name}` is not an instruction that ptxmath computes{}", DidYouMean(name.as_str()))]
     #[non_exhaustive]
     UnknownInstruction { name: Excerpt },
     /// The architecture lacks the instruction, or is older than sm_50, which ptxmath starts at.

@@ -1,12 +1,14 @@
 //! The one list of instructions, which drives every front end. The families fill it.
 
 mod form;
+mod nearest;
 
 use core::fmt;
 use core::str::FromStr;
 
 use form::{Choices, MAX_SLOTS};
 pub(crate) use form::{Form, Slot};
+pub(crate) use nearest::DidYouMean;
 
 use crate::family::{Decoded, FAMILIES};
 use crate::{ArchId, DEFAULT_ARCH, Error, Evaluator, Type, Types};
