@@ -18,8 +18,19 @@ pub(crate) fn shield(arguments: impl Iterator<Item = OsString>) -> impl Iterator
 }
 
 fn is_value(argument: &str) -> bool {
-    const STARTS: [&str; 9] =
-        [".", "inf", "nan", "gencode", "arch", "code", "-generate-code", "-gpu-arch", "-gpu-code"];
+    const STARTS: [&str; 11] = [
+        ".",
+        "inf",
+        "nan",
+        "pi",
+        "π",
+        "gencode",
+        "arch",
+        "code",
+        "-generate-code",
+        "-gpu-arch",
+        "-gpu-code",
+    ];
     argument.to_ascii_lowercase().strip_prefix('-').is_some_and(|rest| {
         rest.starts_with(|c: char| c.is_ascii_digit())
             || rest.starts_with("dcmake_cuda")

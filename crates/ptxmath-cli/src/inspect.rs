@@ -1,6 +1,5 @@
 //! `ptxmath inspect`: the architectures in a file.
 
-use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -8,7 +7,10 @@ use ptxmath_arch::Code;
 use ptxmath_image::Image;
 use serde_json::json;
 
-use crate::{Answer, arch, output};
+use crate::{Answer, arch, files, output};
+
+/// PyTorch's CUDA library, among the largest there are, has about a quarter of this.
+const MAX_FILE_BYTES: usize = u32::MAX as usize;
 
 /// Name the architectures in a PTX file, cubin, fatbin or ELF library.
 #[derive(clap::Args)]
@@ -32,7 +34,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let name = args.file.display();
-    let file = fs::read(&args.file).with_context(|| format!("cannot read {name}"))?;
+    let file = files::read(&args.file, MAX_FILE_BYTES)?;
     let images = ptxmath_image::inspect(&file).with_context(|| name.to_string())?;
     let device = args.runs_on.as_deref().map(arch::device).transpose()?;
     let chosen = device.and_then(|device| device.select_image(images.iter().map(|i| i.code)));

@@ -2,17 +2,24 @@
 
 #![forbid(unsafe_code)]
 
+mod accuracy;
 mod arch;
+mod completions;
 mod devices;
-mod gen_ptx;
+mod eval;
 mod files;
 mod fit;
+mod gen_ptx;
 mod hyphens;
 mod inspect;
+mod instruction;
+mod list;
+mod npy;
 mod output;
 mod progress;
 mod record;
 mod validate;
+mod value;
 
 use std::io;
 use std::process::ExitCode;
@@ -33,10 +40,14 @@ enum Command {
     Validate(validate::Args),
     Record(record::Args),
     Fit(fit::Args),
+    Eval(eval::Args),
+    Accuracy(accuracy::Args),
+    List(list::Args),
     Arch(arch::Args),
     Devices(devices::Args),
     GenPtx(gen_ptx::Args),
     Inspect(inspect::Args),
+    Completions(completions::Args),
 }
 
 /// How a subcommand that met no error ends: exit status 0 or 1.
@@ -52,10 +63,14 @@ fn run(command: Command) -> anyhow::Result<Answer> {
         Command::Validate(args) => validate::run(args),
         Command::Record(args) => record::run(args),
         Command::Fit(args) => fit::run(args),
+        Command::Eval(args) => eval::run(args),
+        Command::Accuracy(args) => accuracy::run(args),
+        Command::List(args) => list::run(args),
         Command::Arch(args) => arch::run(args),
         Command::Devices(args) => devices::run(args),
         Command::GenPtx(args) => gen_ptx::run(args),
         Command::Inspect(args) => inspect::run(args),
+        Command::Completions(args) => completions::run(args),
     }
 }
 

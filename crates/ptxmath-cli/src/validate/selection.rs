@@ -46,7 +46,7 @@ impl Selection {
 }
 
 /// The instruction of this name, or else all that have its words. Never empty.
-fn matching(name: &str) -> Result<Vec<Instruction>, ptxmath::Error> {
+pub(crate) fn matching(name: &str) -> Result<Vec<Instruction>, ptxmath::Error> {
     name.parse().map(|instruction| vec![instruction]).or_else(|unknown| {
         let has_every_word = |instruction: &Instruction| {
             let own = instruction.to_string();

@@ -1,9 +1,13 @@
 //! Runs the `ptxmath` binary as a user does. One module for each subcommand.
 
+mod accuracy;
 mod arch;
 mod devices;
 mod docs;
+mod eval;
 mod inspect;
+mod list;
+mod shell;
 
 use std::path::Path;
 

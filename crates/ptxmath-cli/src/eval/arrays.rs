@@ -1,0 +1,141 @@
+//! Operands as columns of equal length, for the slice form of an instruction.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use bytemuck::{cast_slice, cast_slice_mut};
+use ptxmath::{Column, ColumnMut, Evaluator, Instruction, Type};
+
+use crate::npy::{self, Array};
+use crate::value;
+
+pub(super) struct Operands {
+    columns: Vec<Values>,
+    shape: Vec<u64>,
+}
+
+/// Little-endian values of one width, kept in words so that every width is aligned.
+struct Values {
+    words: Vec<u64>,
+    width: usize,
+    count: usize,
+}
+
+impl Values {
+    fn zeroed(ty: Type, count: usize) -> Self {
+        Self { words: vec![0; (count * ty.bytes()).div_ceil(8)], width: ty.bytes(), count }
+    }
+
+    fn collect(ty: Type, values: impl ExactSizeIterator<Item = u64>) -> Self {
+        let mut all = Self::zeroed(ty, values.len());
+        for (slot, bits) in all.bytes_mut().chunks_exact_mut(ty.bytes()).zip(values) {
+            slot.copy_from_slice(&bits.to_le_bytes()[..ty.bytes()]);
+        }
+        all
+    }
+
+    fn bytes(&self) -> &[u8] {
+        &cast_slice(&self.words)[..self.count * self.width]
+    }
+
+    fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut cast_slice_mut(&mut self.words)[..self.count * self.width]
+    }
+
+    fn get(&self, index: usize) -> u64 {
+        let bytes = &self.bytes()[index * self.width..][..self.width];
+        bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+    }
+
+    fn column(&self) -> Column<'_> {
+        match self.width {
+            1 => Column::B8(self.bytes()),
+            2 => Column::B16(cast_slice(self.bytes())),
+            4 => Column::B32(cast_slice(self.bytes())),
+            _ => Column::B64(&self.words),
+        }
+    }
+
+    fn column_mut(&mut self) -> ColumnMut<'_> {
+        match self.width {
+            1 => ColumnMut::B8(self.bytes_mut()),
+            2 => ColumnMut::B16(cast_slice_mut(self.bytes_mut())),
+            4 => ColumnMut::B32(cast_slice_mut(self.bytes_mut())),
+            _ => ColumnMut::B64(&mut self.words),
+        }
+    }
+}
+
+impl Operands {
+    /// From the operands of one evaluation after another.
+    pub(super) fn from_rows(values: &[u64], types: &[Type]) -> Self {
+        let column = |(index, &ty)| {
+            Values::collect(ty, values[index..].iter().copied().step_by(types.len()))
+        };
+        let shape = vec![(values.len() / types.len()) as u64];
+        Self { columns: types.iter().enumerate().map(column).collect(), shape }
+    }
+
+    /// From files of one shape, and values that stand for every element.
+    pub(super) fn read(texts: &[&str], types: &[Type]) -> anyhow::Result<Self> {
+        let mut first: Option<(&str, Vec<u64>)> = None;
+        let mut files = Vec::new();
+        for (&text, &ty) in texts.iter().zip(types).filter(|(text, _)| npy::is_path(text)) {
+            let array = Array::read(Path::new(text))?;
+            array.check(ty).with_context(|| text.to_owned())?;
+            let (other, shape) = first.get_or_insert_with(|| (text, array.shape.clone()));
+            ensure!(
+                *shape == array.shape,
+                "{text} has shape {:?}, and {other} {shape:?}",
+                array.shape
+            );
+            let mut values = Values::zeroed(ty, array.data.len() / ty.bytes());
+            values.bytes_mut().copy_from_slice(&array.data);
+            files.push(values);
+        }
+        let (_, shape) = first.context("no operand is an .npy file")?;
+        let count = files[0].count;
+        let mut files = files.into_iter();
+        let columns = texts.iter().zip(types).map(|(text, &ty)| {
+            match npy::is_path(text).then(|| files.next()).flatten() {
+                Some(values) => Ok(values),
+                None => {
+                    Ok(Values::collect(ty, std::iter::repeat_n(value::parse(text, ty)?, count)))
+                }
+            }
+        });
+        Ok(Self { columns: columns.collect::<anyhow::Result<_>>()?, shape })
+    }
+
+    fn count(&self) -> usize {
+        self.columns[0].count
+    }
+
+    pub(super) fn rows(&self) -> impl Iterator<Item = Vec<u64>> {
+        (0..self.count()).map(|index| self.columns.iter().map(|values| values.get(index)).collect())
+    }
+
+    pub(super) fn write_results(
+        &self,
+        instruction: Instruction,
+        evaluator: Evaluator,
+        paths: &[PathBuf],
+    ) -> anyhow::Result<()> {
+        let types = instruction.results();
+        ensure!(
+            paths.len() == types.len(),
+            "give --output once for each result of {instruction}: {}",
+            crate::output::joined(types.iter()),
+        );
+        let mut results: Vec<Values> =
+            types.iter().map(|&ty| Values::zeroed(ty, self.count())).collect();
+        evaluator.eval_slices(
+            &self.columns.iter().map(Values::column).collect::<Vec<_>>(),
+            &mut results.iter_mut().map(Values::column_mut).collect::<Vec<_>>(),
+        )?;
+        for ((values, &ty), path) in results.iter().zip(types.iter()).zip(paths) {
+            Array::new(ty, self.shape.clone(), values.bytes().to_vec()).write(path)?;
+        }
+        Ok(())
+    }
+}

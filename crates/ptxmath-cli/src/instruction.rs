@@ -1,0 +1,24 @@
+//! The instruction and architecture that a command is about.
+
+use ptxmath::{ArchId, Evaluator, Evidence, Instruction};
+
+#[derive(clap::Args)]
+pub(crate) struct Choice {
+    /// The instruction in PTX's spelling, such as ex2.approx.ftz.f32; see `ptxmath list`.
+    instruction: String,
+    /// The GPU to emulate.
+    #[arg(long, default_value_t = ptxmath::DEFAULT_ARCH)]
+    pub(crate) arch: ArchId,
+}
+
+impl Choice {
+    /// Says on stderr when nobody has checked these results on such a GPU.
+    pub(crate) fn resolve(&self) -> anyhow::Result<(Instruction, Evaluator)> {
+        let instruction: Instruction = self.instruction.parse()?;
+        let evaluator = instruction.on(self.arch)?;
+        if instruction.evidence(self.arch) == Evidence::Assumed {
+            eprintln!("note: {instruction} on {} is assumed, not measured", self.arch);
+        }
+        Ok((instruction, evaluator))
+    }
+}

@@ -1,0 +1,196 @@
+//! NumPy's .npy files, as plain bytes.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, bail, ensure};
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
+use ptxmath::Type;
+
+use crate::files::Pending;
+
+/// An array of numbers, whatever the file's byte order and axis order were.
+#[derive(Clone)]
+pub(crate) struct Array {
+    kind: TypeChar,
+    element_bytes: usize,
+    pub(crate) shape: Vec<u64>,
+    /// The elements, little-endian, the last axis running fastest.
+    pub(crate) data: Vec<u8>,
+}
+
+/// Whether an argument names an array rather than a value.
+pub(crate) fn is_path(argument: &str) -> bool {
+    Path::new(argument).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
+}
+
+/// Types that NumPy lacks are kept as their bits.
+fn kind_of(ty: Type) -> TypeChar {
+    match ty {
+        Type::Pred => TypeChar::Bool,
+        Type::S8 | Type::S16 | Type::S32 | Type::S64 => TypeChar::Int,
+        Type::F16 | Type::Tf32 | Type::F32 | Type::F64 => TypeChar::Float,
+        _ => TypeChar::Uint,
+    }
+}
+
+fn dtype_name(kind: TypeChar, bytes: usize) -> String {
+    match kind {
+        TypeChar::Bool => "bool".to_owned(),
+        TypeChar::Int => format!("int{}", 8 * bytes),
+        TypeChar::Uint => format!("uint{}", 8 * bytes),
+        TypeChar::Float => format!("float{}", 8 * bytes),
+        TypeChar::Complex => format!("complex{}", 8 * bytes),
+        _ => format!("void{}", 8 * bytes),
+    }
+}
+
+impl Array {
+    /// `data` holds little-endian values of `ty`, as many as `shape` has room for.
+    pub(crate) fn new(ty: Type, shape: Vec<u64>, data: Vec<u8>) -> Self {
+        Self { kind: kind_of(ty), element_bytes: ty.bytes(), shape, data }
+    }
+
+    pub(crate) fn read(path: &Path) -> anyhow::Result<Self> {
+        let read = || Self::from_bytes(fs::read(path)?);
+        read().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    fn from_bytes(mut file: Vec<u8>) -> anyhow::Result<Self> {
+        ensure!(!file.starts_with(b"PK"), "it is an .npz archive; save one array with numpy.save");
+        ensure!(file.starts_with(b"\x93NUMPY"), "it is not an .npy file");
+        let mut rest = &file[..];
+        let header = NpyHeader::from_reader(&mut rest).context("its header is damaged")?;
+        let DType::Plain(dtype) = header.dtype() else { bail!("it holds records, not numbers") };
+        let kind = dtype.type_char();
+        let element_bytes = dtype.num_bytes().unwrap_or(0);
+        // ml_dtypes saves bfloat16 as raw data.
+        use TypeChar::{Bool, Complex, Float, Int, RawData, Uint};
+        let is_number = matches!(kind, Bool | Int | Uint | Float | Complex | RawData);
+        ensure!(is_number && element_bytes > 0, "it holds {dtype}, not numbers");
+
+        let shape = header.shape().to_vec();
+        let size = shape.iter().try_fold(element_bytes as u64, |size, &n| size.checked_mul(n));
+        ensure!(
+            size == Some(rest.len() as u64),
+            "{} bytes of data do not make an array of shape {shape:?}; is it truncated?",
+            rest.len()
+        );
+        file.drain(..file.len() - rest.len());
+        if dtype.endianness() == Endianness::Big {
+            let word = if kind == Complex { element_bytes / 2 } else { element_bytes };
+            file.chunks_exact_mut(word).for_each(<[u8]>::reverse);
+        }
+        if header.order() == Order::Fortran {
+            file = to_c_order(&file, &shape, element_bytes);
+        }
+        Ok(Self { kind, element_bytes, shape, data: file })
+    }
+
+    /// Writes the whole file or leaves `path` as it was.
+    pub(crate) fn write(&self, path: &Path) -> anyhow::Result<()> {
+        let dtype: TypeStr = format!("<{}{}", self.kind.to_str(), self.element_bytes).parse()?;
+        let mut file = Vec::new();
+        npyz::WriteOptions::new_header_only()
+            .dtype(DType::Plain(dtype))
+            .shape(&self.shape)
+            .writer(&mut file)
+            .write_header_only()?;
+        file.extend_from_slice(&self.data);
+        Pending::new(path)?.finish(&file)
+    }
+
+    /// Refuses elements that are not values of `ty`. Unsigned integers of its width pass as its bits.
+    pub(crate) fn check(&self, ty: Type) -> anyhow::Result<()> {
+        let wanted = kind_of(ty);
+        let is_integer = matches!(ty, Type::U8 | Type::U16 | Type::U32 | Type::U64);
+        let suits = match self.kind {
+            TypeChar::Uint | TypeChar::RawData => true,
+            _ if matches!(ty, Type::B16 | Type::B32 | Type::B64) => true,
+            TypeChar::Int => is_integer || wanted == TypeChar::Int,
+            kind => kind == wanted,
+        };
+        ensure!(
+            suits && self.element_bytes == ty.bytes(),
+            "it holds {}, and {ty} needs {}",
+            dtype_name(self.kind, self.element_bytes),
+            dtype_name(wanted, ty.bytes()),
+        );
+        Ok(())
+    }
+}
+
+fn to_c_order(data: &[u8], shape: &[u64], element_bytes: usize) -> Vec<u8> {
+    let count = data.len() / element_bytes;
+    let mut reordered = Vec::with_capacity(data.len());
+    for mut index in 0..count {
+        // Peels off the coordinates from the last axis, which is the source's slowest.
+        let mut source = 0;
+        for &extent in shape.iter().rev() {
+            source = source * extent as usize + index % extent as usize;
+            index /= extent as usize;
+        }
+        reordered.extend_from_slice(&data[source * element_bytes..][..element_bytes]);
+    }
+    reordered
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn file(descr: &str, fortran_order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+        let header = format!(
+            "{{'descr': '{descr}', 'fortran_order': {fortran_order}, 'shape': {shape}, }}\n"
+        );
+        [b"\x93NUMPY\x01\0", &[header.len() as u8, 0][..], header.as_bytes(), data].concat()
+    }
+
+    #[test]
+    fn byte_order_and_axis_order_are_undone() {
+        let columns = [0, 1, 0, 4, 0, 2, 0, 5, 0, 3, 0, 6];
+        let array = Array::from_bytes(file(">u2", "True", "(2, 3)", &columns)).unwrap();
+        assert_eq!(array.shape, [2, 3]);
+        assert_eq!(array.data, [1, 0, 2, 0, 3, 0, 4, 0, 5, 0, 6, 0]);
+    }
+
+    #[test]
+    fn written_arrays_read_back() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("a.npy");
+        for (ty, shape, bytes) in
+            [(Type::F16, vec![], 2), (Type::Pred, vec![3], 3), (Type::S32, vec![2, 0], 0)]
+        {
+            Array::new(ty, shape.clone(), vec![1; bytes]).write(&path).unwrap();
+            let array = Array::read(&path).unwrap();
+            array.check(ty).unwrap();
+            assert_eq!((array.shape, array.data), (shape, vec![1; bytes]));
+        }
+    }
+
+    #[test]
+    fn bad_files_say_what_is_wrong() {
+        for (bytes, cause) in [
+            (b"1.0,2.0".to_vec(), "not an .npy file"),
+            (b"\x93NUMPY\x02\0\xff\xff\xff\xff".to_vec(), "damaged"),
+            (file("<f4", "False", "(2,)", &[0; 7]), "truncated"),
+            (file("<f4", "False", "(4611686018427387904, 4, 9)", &[]), "shape"),
+            (file("<U1", "False", "(1,)", &[0; 4]), "not numbers"),
+        ] {
+            let error = format!("{:#}", Array::from_bytes(bytes).err().unwrap());
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_float_is_never_taken_for_another() {
+        let check =
+            |from, to| Array::new(from, vec![0], vec![]).check(to).map_err(|e| e.to_string());
+        assert_eq!(
+            check(Type::F64, Type::F32).unwrap_err(),
+            "it holds float64, and f32 needs float32"
+        );
+        assert!(check(Type::F16, Type::Bf16).is_err() && check(Type::S32, Type::F32).is_err());
+        assert!(check(Type::U16, Type::Bf16).is_ok() && check(Type::F32, Type::B32).is_ok());
+    }
+}

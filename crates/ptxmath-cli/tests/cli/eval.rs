@@ -1,0 +1,59 @@
+use std::fs;
+
+use serde_json::json;
+
+use crate::{assert_error, json, output, ptxmath};
+
+fn bits(line: &str) -> Vec<String> {
+    let evaluations = json(line, 0);
+    let results =
+        evaluations.as_array().unwrap().iter().flat_map(|one| one["results"].as_array().unwrap());
+    results.map(|result| result["bits"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn gives_values_published_from_gpus() {
+    assert_eq!(bits("eval ex2.approx.f32 0fc1238d46 0xc14b10e0"), ["0x3a5b7d5c", "0x391e8128"]);
+    assert_eq!(bits("eval div.full.f32 4.6875 0x1.ep-1"), ["0x40a00001"]);
+}
+
+#[test]
+fn negative_values_mix_with_options() {
+    let line = "eval EX2.approx.f32 -inf, -1 --arch 8.6 -0x1p1 -NaN";
+    assert_eq!(bits(line), ["0x00000000", "0x3f000000", "0x3e800000", "0x7fffffff"]);
+}
+
+#[test]
+fn an_error_is_given_where_there_is_one() {
+    assert_eq!(json("eval div.full.f32 4.6875 0.9375", 0)[0]["ulps"], json!([1.0]));
+    assert_eq!(json("eval lg2.approx.f32 -1", 0)[0]["ulps"], json!([null]));
+    assert_eq!(json("eval add.cc.u32 -1 2", 0)[0]["ulps"], json!([]));
+    assert_eq!(bits("eval add.cc.u32 -1 2"), ["0x00000001", "0x01"]);
+}
+
+#[test]
+fn maps_npy_files_beside_scalars() {
+    let directory = tempfile::tempdir().unwrap();
+    let run = |line: &str, status| output(ptxmath(line).current_dir(&directory), status);
+    run("eval neg.f32 1 2 4 -o x.npy", 0);
+    run("eval div.rn.f32 1 x.npy -o y.npy", 0);
+    let file = fs::read(directory.path().join("y.npy")).unwrap();
+    assert!(file.ends_with(&[-1.0f32, -0.5, -0.25].map(f32::to_le_bytes).concat()));
+    assert_eq!(run("eval abs.f32 y.npy", 0).lines().count(), 3);
+
+    run("eval neg.f32 1 -o one.npy", 0);
+    assert!(run("eval add.f32 x.npy one.npy", 2).contains("one.npy has shape [1], and x.npy [3]"));
+    assert!(
+        run("eval neg.f64 x.npy -o z.npy", 2)
+            .contains("x.npy: it holds float32, and f64 needs float64")
+    );
+    assert!(!directory.path().join("z.npy").exists());
+}
+
+#[test]
+fn mistakes_are_named() {
+    assert_error("eval ex2.aprox.f32 1", "ex2.approx.f32");
+    assert_error("eval fma.rn.f32 1 2", "takes the operands (f32, f32, f32), and got 2");
+    assert_error("eval ex2.approx.f32 1,5", "decimal point");
+    assert_error("eval tanh.approx.f32 1 --arch 70", "sm_75");
+}
