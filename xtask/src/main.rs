@@ -4,6 +4,7 @@
 
 mod bindgen;
 mod cli;
+mod corpus;
 mod gen_ptx;
 mod toolkit;
 
@@ -23,6 +24,8 @@ enum Task {
     GenPtx(Forwarded),
     /// Install NVIDIA's pinned wheels (NVRTC, headers, ptxas) under target/cuda.
     Toolkit(toolkit::Args),
+    /// Compile the executor's test kernels with pinned nvcc and Triton, under target/corpus.
+    Corpus,
     /// Renew the bindings to NVRTC (needs libclang).
     Bindgen,
 }
@@ -46,6 +49,7 @@ fn run(task: Task) -> anyhow::Result<ExitCode> {
         Task::Validate(forwarded) => cli::run(&shell, "validate", &forwarded.arguments),
         Task::GenPtx(forwarded) => gen_ptx::run(&shell, forwarded.arguments),
         Task::Toolkit(args) => toolkit::run(&args).map(|()| ExitCode::SUCCESS),
+        Task::Corpus => corpus::compile(&shell).map(|()| ExitCode::SUCCESS),
         Task::Bindgen => bindgen::run(&shell).map(|()| ExitCode::SUCCESS),
     }
 }

@@ -1,0 +1,129 @@
+//! Parameters, and the values that are converted to fit them.
+
+use ptxmath::Type;
+
+use crate::operation::evaluate;
+use crate::{Address, Error};
+
+/// One parameter or result of a kernel or function.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    pub(crate) name: String,
+    pub(crate) function: String,
+    pub(crate) line: u32,
+    /// In the kernel's parameter space, or in the function's frame.
+    pub(crate) offset: u32,
+    pub(crate) bytes: u32,
+    pub(crate) ty: Option<Type>,
+}
+
+/// A value for a [`Parameter`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Argument {
+    /// A pointer, for a parameter of 8 bytes.
+    Address(Address),
+    /// For an integer parameter that can hold it, signed or not, or rounded for a float parameter.
+    Integer(i128),
+    /// Rounded to the type of a float parameter.
+    Float(f64),
+    /// The parameter's exact bytes, such as a struct.
+    Bytes(Vec<u8>),
+}
+
+impl Parameter {
+    /// Its name in the PTX.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its size.
+    pub fn bytes(&self) -> usize {
+        self.bytes as usize
+    }
+
+    /// Its type, of the same size; `None` for a struct.
+    ///
+    /// Compilers declare most parameters of functions as bare bits, so this is the type with which
+    /// the code uses the value. It is `B16`, `B32` or `B64` only where the code does not say.
+    pub fn ty(&self) -> Option<Type> {
+        self.ty
+    }
+
+    /// The bytes that `argument` gives this parameter.
+    pub fn encode(&self, argument: &Argument) -> Result<Vec<u8>, Error> {
+        let size = self.bytes();
+        let float = match self.ty {
+            Some(Type::F16) => Some("cvt.rn.f16.f64"),
+            Some(Type::Bf16) => Some("cvt.rn.bf16.f64"),
+            Some(Type::F32) => Some("cvt.rn.f32.f64"),
+            Some(Type::F64) => Some("cvt.f64.f64"),
+            _ => None,
+        };
+        let rounded = |name, double| if size == 8 { double } else { evaluate(name, &[double]) };
+        let bits = match (argument, float) {
+            (Argument::Bytes(bytes), _) if bytes.len() == size => return Ok(bytes.clone()),
+            (Argument::Bytes(bytes), _) => {
+                return Err(self.refuse(&format!("{} bytes", bytes.len())));
+            }
+            (Argument::Address(address), None) if size == 8 => address.bits(),
+            (Argument::Address(_), _) => return Err(self.refuse("an array")),
+            (Argument::Float(value), Some(name)) => rounded(name, value.to_bits()),
+            (Argument::Float(value), None) if matches!(self.ty, Some(Type::B32 | Type::B64)) => {
+                rounded("cvt.rn.f32.f64", value.to_bits())
+            }
+            (Argument::Float(value), None) => return Err(self.refuse(&format!("{value:?}"))),
+            (&Argument::Integer(value), Some(name)) if value.unsigned_abs() <= u64::MAX.into() => {
+                let sign = u64::from(value < 0) << 63;
+                rounded(name, sign | evaluate("cvt.rn.f64.u64", &[value.unsigned_abs() as u64]))
+            }
+            (&Argument::Integer(value), None)
+                if (1..=8).contains(&size)
+                    && (-1 << (8 * size - 1)..1 << (8 * size)).contains(&value) =>
+            {
+                value as u64
+            }
+            (Argument::Integer(value), _) => return Err(self.refuse(&value.to_string())),
+        };
+        Ok(bits.to_le_bytes()[..size].to_vec())
+    }
+
+    pub(crate) fn refuse(&self, given: &str) -> Error {
+        let wanted = match self.ty {
+            Some(ty) => format!("{ty} ({} bytes)", self.bytes),
+            None => format!("a struct of {} bytes", self.bytes),
+        };
+        let reason = format!("`{}` is {wanted} and cannot take {given}", self.name);
+        Error::Arguments { function: self.function.clone(), line: self.line, reason }
+    }
+}
+
+macro_rules! conversions {
+    ($($variant:ident: $($source:ty)*;)*) => {$($(
+        impl From<$source> for Argument {
+            fn from(value: $source) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*)*};
+}
+
+conversions! {
+    Address: Address;
+    Integer: bool i8 i16 i32 i64 u8 u16 u32 u64;
+    Float: f64;
+    Bytes: Vec<u8> &[u8];
+}
+
+impl From<f32> for Argument {
+    fn from(value: f32) -> Self {
+        // The host's own conversion would lose a subnormal under denormals-are-zero.
+        Self::Float(f64::from_bits(evaluate("cvt.f64.f32", &[value.to_bits().into()])))
+    }
+}
+
+impl From<usize> for Argument {
+    fn from(value: usize) -> Self {
+        Self::Integer(value as i128)
+    }
+}

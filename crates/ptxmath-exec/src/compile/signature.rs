@@ -1,0 +1,107 @@
+//! Works out the types of parameters that are declared as bare bits, from what the code does with
+//! them.
+
+use std::collections::HashMap;
+
+use ptxmath::Type;
+use ptxmath_syntax::FunctionKind;
+
+use super::Routine;
+use crate::ir::{Body, Kind, Op, Reg, Space};
+use crate::operation::{is_float, is_signed};
+
+/// How much a type says about a value. Integer instructions also work on the bits of floats.
+fn weight(ty: Type) -> u8 {
+    match ty {
+        Type::B16 | Type::B32 | Type::B64 => 0,
+        _ if is_float(ty) => 3,
+        _ if is_signed(ty) => 2,
+        _ => 1,
+    }
+}
+
+fn hint<K: std::hash::Hash + Eq>(hints: &mut HashMap<K, Type>, key: K, ty: Type) {
+    let best = hints.entry(key).or_insert(ty);
+    if weight(ty) > weight(*best) {
+        *best = ty;
+    }
+}
+
+/// The operands that an op passes on unchanged.
+fn copied(op: &Op) -> &[Reg] {
+    match &op.kind {
+        Kind::Move => &op.operands,
+        Kind::Eval(operation) if operation.mnemonic() == "selp" => &op.operands[..2],
+        _ => &[],
+    }
+}
+
+pub(super) fn infer_types(body: &Body, kind: FunctionKind, routine: &mut Routine) {
+    let ops = || body.blocks.iter().flatten();
+    // By offset and size.
+    let mut places = HashMap::new();
+
+    let mut used_as = HashMap::new();
+    for op in ops().rev() {
+        let result = op.results.first().and_then(|reg| used_as.get(reg).copied());
+        let loaded = match &op.kind {
+            Kind::Eval(operation) => {
+                let types = operation.instruction.operands();
+                op.operands
+                    .iter()
+                    .zip(types.iter())
+                    .for_each(|(&reg, &ty)| hint(&mut used_as, reg, ty));
+                None
+            }
+            &Kind::LoadFrame(offset, ty) if kind == FunctionKind::Func => Some((offset, ty)),
+            Kind::Load(access) if access.space == Space::Param && op.results.len() == 1 => {
+                let base = body.registers.value(op.operands[0]);
+                base.map(|base| (base.wrapping_add_signed(access.offset) as u32, access.ty))
+            }
+            _ => None,
+        };
+        copied(op)
+            .iter()
+            .for_each(|&reg| result.into_iter().for_each(|ty| hint(&mut used_as, reg, ty)));
+        if let Some((offset, ty)) = loaded {
+            [ty].into_iter()
+                .chain(result)
+                .for_each(|ty| hint(&mut places, (offset, ty.bytes()), ty));
+        }
+    }
+
+    let mut made_as = HashMap::new();
+    for op in ops() {
+        if let Some(operation) = op.operation() {
+            op.results
+                .first()
+                .into_iter()
+                .for_each(|&reg| hint(&mut made_as, reg, operation.result()));
+        }
+        for source in copied(op) {
+            made_as
+                .get(source)
+                .copied()
+                .into_iter()
+                .for_each(|ty| hint(&mut made_as, op.results[0], ty));
+        }
+        if let Kind::StoreFrame(offset, ty) = op.kind {
+            let made = made_as.get(&op.operands[0]).copied();
+            [ty].into_iter().chain(made).for_each(|ty| hint(&mut places, (offset, ty.bytes()), ty));
+        }
+    }
+
+    for parameter in routine.parameters.iter_mut().chain(&mut routine.results) {
+        let seen = |bytes| places.get(&(parameter.offset, bytes)).copied();
+        let narrow = seen(1).or(seen(2)).or(seen(4));
+        parameter.ty = match (parameter.ty, seen(parameter.bytes())) {
+            (Some(declared), _) if weight(declared) > 0 => Some(declared),
+            (_, Some(ty)) => Some(ty),
+            // A `char` or a `short`, which travels in 32 bits.
+            (Some(Type::B32), None) if narrow.is_some() => {
+                Some(if narrow.is_some_and(is_signed) { Type::S32 } else { Type::U32 })
+            }
+            (declared, None) => declared,
+        };
+    }
+}

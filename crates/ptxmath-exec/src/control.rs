@@ -1,0 +1,56 @@
+//! How work is run, as opposed to what it computes.
+
+use std::num::NonZero;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
+use crate::limits::DEFAULT_STEP_BUDGET;
+
+/// Host threads, the step budget and cancellation. None of them changes a result.
+#[derive(Clone, Copy, Debug)]
+pub struct Control<'a> {
+    threads: usize,
+    pub(crate) step_budget: u64,
+    cancel: Option<&'a AtomicBool>,
+}
+
+impl<'a> Control<'a> {
+    /// Every core, and [`DEFAULT_STEP_BUDGET`].
+    pub const fn new() -> Self {
+        Self { threads: 0, step_budget: DEFAULT_STEP_BUDGET, cancel: None }
+    }
+
+    /// Uses at most this many host threads. 1 is the caller's alone, and 0 is one for each core.
+    pub const fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Fails a block that executes more than this many warp instructions.
+    pub const fn step_budget(self, step_budget: u64) -> Self {
+        Self { step_budget, ..self }
+    }
+
+    /// Stops with [`Error::Cancelled`](crate::Error::Cancelled) soon after `flag` becomes true.
+    pub const fn cancel_on(self, flag: &'a AtomicBool) -> Self {
+        Self { cancel: Some(flag), ..self }
+    }
+
+    pub(crate) fn thread_count(&self) -> usize {
+        const MOST: usize = 256;
+        // Asking reads files on Linux, which takes longer than a small launch.
+        static CORES: OnceLock<usize> = OnceLock::new();
+        let cores = || thread::available_parallelism().map_or(1, NonZero::get);
+        if self.threads == 0 { *CORES.get_or_init(cores) } else { self.threads }.min(MOST)
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.cancel.is_some_and(|flag| flag.load(Ordering::Relaxed))
+    }
+}
+
+impl Default for Control<'_> {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,122 @@
+//! Launching an `.entry`.
+
+use std::fmt;
+use std::sync::Arc;
+
+use ptxmath_arch::ArchId;
+
+use crate::compile::Program;
+use crate::run::{self, Globals, Job};
+use crate::{Argument, Control, Error, Memory, Parameter};
+
+/// The shape of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Launch {
+    /// Blocks in x, y and z.
+    pub grid: [u32; 3],
+    /// Threads of a block in x, y and z.
+    pub block: [u32; 3],
+    /// Dynamic shared memory of a block.
+    pub shared_bytes: u32,
+}
+
+impl Launch {
+    /// A launch with no dynamic shared memory.
+    pub const fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
+        Self { grid, block, shared_bytes: 0 }
+    }
+
+    /// A launch in x alone.
+    pub const fn linear(blocks: u32, threads: u32) -> Self {
+        Self::new([blocks, 1, 1], [threads, 1, 1])
+    }
+
+    /// With dynamic shared memory.
+    pub const fn with_shared_bytes(self, shared_bytes: u32) -> Self {
+        Self { shared_bytes, ..self }
+    }
+}
+
+/// A kernel of a [`Module`](crate::Module), decoded. Clones share it.
+#[derive(Clone)]
+pub struct Kernel(pub(crate) Arc<Program>);
+
+impl Kernel {
+    /// Its name in the PTX.
+    pub fn name(&self) -> &str {
+        &self.0.entry().name
+    }
+
+    /// What it takes. Triton ends the list with two scratch pointers, which may be null.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.0.entry().parameters
+    }
+
+    /// The block size that its `.reqntid` demands. Every Triton kernel has one.
+    pub fn required_block(&self) -> Option<[u32; 3]> {
+        self.directive("reqntid")
+    }
+
+    /// Runs it to the end, with the result that blocks give when run one by one in index order.
+    pub fn launch(
+        &self,
+        launch: Launch,
+        arguments: &[Argument],
+        memory: &mut Memory<'_>,
+        control: Control<'_>,
+    ) -> Result<(), Error> {
+        let program = &*self.0;
+        self.check_shape(launch).map_err(|reason| program.bad_arguments(reason))?;
+        program.check_count("arguments", self.parameters().len(), arguments.len())?;
+        let mut parameters = Vec::new();
+        for (parameter, argument) in self.parameters().iter().zip(arguments) {
+            parameters.resize(parameter.offset as usize, 0);
+            parameters.extend(parameter.encode(argument)?);
+        }
+        let job = Job { program, launch, parameters, control };
+        Globals::lend(program, memory, |globals| run::grid(&job, globals))
+    }
+
+    fn directive(&self, name: &str) -> Option<[u32; 3]> {
+        let directive = self.0.declaration().directives.iter().find(|d| d.name == name)?;
+        let size =
+            |axis: usize| directive.values.get(axis).map_or(1, |&n| n.min(u32::MAX.into()) as u32);
+        Some([0, 1, 2].map(size))
+    }
+
+    /// Refuses what the driver would.
+    fn check_shape(&self, Launch { grid, block, shared_bytes }: Launch) -> Result<(), String> {
+        let limits = (self.0.source.arch.limits().or(ArchId::plain(90).limits()))
+            .expect("the limits of sm_90 are known");
+        let shapes = [("grid", grid, limits.max_grid_dim), ("block", block, limits.max_block_dim)];
+        for (noun, size, most) in shapes {
+            if size.iter().zip(most).any(|(size, most)| !(1..=most).contains(size)) {
+                return Err(format!("the {noun} is {size:?}, outside [1, 1, 1] to {most:?}"));
+            }
+        }
+        let count = |size: [u32; 3]| size.into_iter().fold(1, u32::saturating_mul);
+        let most =
+            self.directive("maxntid").map_or(u32::MAX, count).min(limits.max_threads_per_block);
+        if count(block) > most {
+            return Err(format!("the block has {} threads, and the most is {most}", count(block)));
+        }
+        if let Some(required) = self.required_block().filter(|&required| required != block) {
+            return Err(format!("the block is {block:?}, but `.reqntid` demands {required:?}"));
+        }
+        let shared = self.0.data.shared_bytes + u64::from(shared_bytes);
+        let most = limits.max_shared_memory_per_block_optin;
+        if shared > most.into() {
+            return Err(format!(
+                "a block has {shared} bytes of shared memory, and the most is {most}"
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Kernel").field(&self.name()).finish()
+    }
+}

@@ -1,0 +1,33 @@
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+#[cfg(target_endian = "big")]
+compile_error!("ptxmath-exec shares buffers with code for a little-endian GPU");
+
+mod address;
+mod argument;
+mod check;
+mod compile;
+mod control;
+mod error;
+mod function;
+mod ir;
+mod kernel;
+pub mod limits;
+mod memory;
+mod module;
+mod operation;
+mod ptxas;
+mod run;
+
+pub use address::Address;
+pub use argument::{Argument, Parameter};
+pub use check::{Concern, Finding};
+pub use control::Control;
+pub use error::{Error, Fault, FaultKind, Place};
+pub use function::Function;
+pub use kernel::{Kernel, Launch};
+pub use memory::Memory;
+pub use module::{Module, Options};
+pub use ptxmath::Type;
+pub use ptxmath_arch::ArchId;

@@ -1,0 +1,141 @@
+//! The registers of one function, and the steps that touch nothing else.
+
+use std::ops::Index;
+
+use bytemuck::Pod;
+use ptxmath::Column;
+
+use super::lanes::{Lanes, with_width};
+use super::mask::Active;
+use crate::compile::{Code, Role};
+use crate::ir::{Op, Reg, Width};
+use crate::operation::Operation;
+
+pub(super) struct Frame<'a> {
+    code: &'a Code,
+    columns: Vec<Lanes>,
+    /// For each of an op's two results, a column of each width to compute it in.
+    spare: [[Lanes; 4]; 2],
+}
+
+impl Index<Reg> for Frame<'_> {
+    type Output = Lanes;
+
+    #[inline]
+    fn index(&self, reg: Reg) -> &Lanes {
+        &self.columns[reg.index()]
+    }
+}
+
+impl<'a> Frame<'a> {
+    pub(super) fn new(code: &'a Code, lanes: usize) -> Self {
+        let column = |&(width, role)| {
+            Lanes::new(width, lanes, if let Role::Constant(bits) = role { bits } else { 0 })
+        };
+        let spare = [(); 2].map(|()| Width::ALL.map(|width| Lanes::new(width, lanes, 0)));
+        Self { code, columns: code.columns.iter().map(column).collect(), spare }
+    }
+
+    #[inline]
+    pub(super) fn constant(&self, reg: Reg) -> Option<u64> {
+        if let Role::Constant(bits) = self.code.columns[reg.index()].1 { Some(bits) } else { None }
+    }
+
+    /// Sets `reg` for the active threads. `fill` is given all the registers and a blank column.
+    #[inline]
+    pub(super) fn write<R>(
+        &mut self,
+        reg: Reg,
+        active: &Active,
+        fill: impl FnOnce(&[Lanes], &mut Lanes) -> R,
+    ) -> R {
+        let width = self[reg].width;
+        let outcome = fill(&self.columns, &mut self.spare[0][width as usize]);
+        self.commit(0, reg, active);
+        outcome
+    }
+
+    /// Where no other thread needs the register's old value, the columns just change places.
+    #[inline]
+    fn commit(&mut self, result: usize, reg: Reg, active: &Active) {
+        let column = &mut self.columns[reg.index()];
+        let spare = &mut self.spare[result][column.width as usize];
+        if active.is_everyone
+            || (active.is_whole_group && self.code.columns[reg.index()].1 == Role::Scratch)
+        {
+            std::mem::swap(column, spare);
+        } else {
+            with_width!(column.width, T => active.blend::<T>(column.values_mut(), spare.values()));
+        }
+    }
+
+    #[inline]
+    pub(super) fn eval(&mut self, operation: &Operation, op: &Op, active: &Active) {
+        let mut operands = [Column::B8(&[]); 4];
+        for (operand, reg) in operands.iter_mut().zip(&op.operands) {
+            *operand = self.columns[reg.index()].column(active.lanes());
+        }
+        let operands = &operands[..op.operands.len()];
+        let [first, second] = &mut self.spare;
+        let first =
+            first[self.columns[op.results[0].index()].width as usize].column_mut(active.lanes());
+        let outcome = match op.results[..] {
+            [_] => operation.evaluator.eval_slices(operands, &mut [first]),
+            _ => {
+                let carry = second[Width::B8 as usize].column_mut(active.lanes());
+                operation.evaluator.eval_slices(operands, &mut [first, carry])
+            }
+        };
+        outcome.expect("lowering gave each operand its width");
+        op.results.iter().enumerate().for_each(|(result, &reg)| self.commit(result, reg, active));
+    }
+
+    pub(super) fn copy(&mut self, to: Reg, from: Reg, active: &Active) {
+        if let Ok([to, from]) = self.columns.get_disjoint_mut([to.index(), from.index()]) {
+            with_width!(to.width, T => active.blend::<T>(to.values_mut(), from.values()));
+        }
+    }
+
+    /// Sets `reg` to every `count`th element of `elements`, from `first`.
+    pub(super) fn scatter(
+        &mut self,
+        reg: Reg,
+        active: &Active,
+        elements: &Lanes,
+        first: usize,
+        count: usize,
+    ) {
+        self.write(
+            reg,
+            active,
+            |_, to| with_width!(to.width, T => pick::<T>(to, elements, first, count, active)),
+        );
+    }
+
+    pub(super) fn pack(&mut self, op: &Op, active: &Active) {
+        self.write(op.results[0], active, |columns, whole| {
+            let [low, high] = [0, 1].map(|half| &columns[op.operands[half].index()]);
+            with_width!(low.width, T => {
+                let pairs = &mut whole.values_mut::<[T; 2]>()[active.lanes()];
+                let halves = low.values::<T>()[active.lanes()].iter().zip(&high.values::<T>()[active.lanes()]);
+                pairs.iter_mut().zip(halves).for_each(|(pair, (&low, &high))| *pair = [low, high]);
+            });
+        });
+    }
+
+    pub(super) fn unpack(&mut self, op: &Op, active: &Active) {
+        for (first, &reg) in op.results.iter().enumerate() {
+            self.write(reg, active, |columns, half| {
+                let whole = &columns[op.operands[0].index()];
+                with_width!(half.width, T => pick::<T>(half, whole, first, 2, active));
+            });
+        }
+    }
+}
+
+#[inline]
+fn pick<T: Pod>(to: &mut Lanes, from: &Lanes, first: usize, count: usize, active: &Active) {
+    let to = &mut to.values_mut::<T>()[active.lanes()];
+    let from = from.values::<T>()[active.lanes().start * count..].chunks_exact(count);
+    to.iter_mut().zip(from).for_each(|(to, vector)| *to = vector[first]);
+}

@@ -1,0 +1,96 @@
+//! One register of every thread of a block.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use ptxmath::{Column, ColumnMut};
+
+use crate::ir::Width;
+
+/// Aligned so that no vector load straddles two cache lines.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([u8; 64]);
+
+pub(super) struct Lanes {
+    pub(super) width: Width,
+    lines: Box<[CacheLine]>,
+}
+
+/// Evaluates `$body` with `$T` as the unsigned integer of a width.
+macro_rules! with_width {
+    ($width:expr, $T:ident => $body:expr) => {
+        match $width {
+            $crate::ir::Width::B8 => {
+                type $T = u8;
+                $body
+            }
+            $crate::ir::Width::B16 => {
+                type $T = u16;
+                $body
+            }
+            $crate::ir::Width::B32 => {
+                type $T = u32;
+                $body
+            }
+            $crate::ir::Width::B64 => {
+                type $T = u64;
+                $body
+            }
+        }
+    };
+}
+pub(super) use with_width;
+
+impl Lanes {
+    pub(super) fn new(width: Width, count: usize, bits: u64) -> Self {
+        let mut line = CacheLine::zeroed();
+        with_width!(width, T => bytemuck::cast_slice_mut(std::slice::from_mut(&mut line)).fill(bits as T));
+        Self {
+            width,
+            lines: vec![line; (count * width.bytes()).div_ceil(size_of::<CacheLine>())].into(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn values<T: Pod>(&self) -> &[T] {
+        bytemuck::cast_slice(&self.lines)
+    }
+
+    #[inline]
+    pub(super) fn values_mut<T: Pod>(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut self.lines)
+    }
+
+    #[allow(clippy::useless_conversion, reason = "of one width in four")]
+    pub(super) fn get(&self, lane: usize) -> u64 {
+        with_width!(self.width, T => self.values::<T>()[lane].into())
+    }
+
+    pub(super) fn fill_with(&mut self, lanes: Range<usize>, value: impl Fn(usize) -> u64) {
+        with_width!(self.width, T => {
+            let places = self.values_mut::<T>()[lanes.clone()].iter_mut();
+            places.zip(lanes).for_each(|(place, lane)| *place = value(lane) as T);
+        });
+    }
+
+    #[inline]
+    pub(super) fn column(&self, lanes: Range<usize>) -> Column<'_> {
+        match self.width {
+            Width::B8 => Column::B8(&self.values()[lanes]),
+            Width::B16 => Column::B16(&self.values()[lanes]),
+            Width::B32 => Column::B32(&self.values()[lanes]),
+            Width::B64 => Column::B64(&self.values()[lanes]),
+        }
+    }
+
+    #[inline]
+    pub(super) fn column_mut(&mut self, lanes: Range<usize>) -> ColumnMut<'_> {
+        match self.width {
+            Width::B8 => ColumnMut::B8(&mut self.values_mut()[lanes]),
+            Width::B16 => ColumnMut::B16(&mut self.values_mut()[lanes]),
+            Width::B32 => ColumnMut::B32(&mut self.values_mut()[lanes]),
+            Width::B64 => ColumnMut::B64(&mut self.values_mut()[lanes]),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Maps a function over arrays, as a grid whose threads each take one element.
+
+use super::Job;
+use super::block::{Halt, Machine};
+use super::globals::{Globals, View};
+use super::grid::share;
+use super::journal::Journal;
+use super::stack::Stack;
+use crate::compile::Program;
+use crate::{Control, Error, Launch, Parameter, Place};
+
+/// Elements in a step: enough to hide its overhead, with the live registers still in cache.
+const BATCH: usize = 512;
+/// Elements that a host thread takes at once.
+const PIECE: usize = 32 * BATCH;
+
+pub(crate) fn map(
+    program: &Program,
+    count: usize,
+    arguments: &[&[u8]],
+    results: &mut [&mut [u8]],
+    globals: &mut Globals,
+    control: Control,
+) -> Result<(), Error> {
+    if count == 0 {
+        return Ok(());
+    }
+    let blocks = u32::try_from(count.div_ceil(BATCH)).unwrap_or(u32::MAX);
+    let launch = Launch::linear(blocks, count.min(BATCH) as u32);
+    let job = Job { program, launch, parameters: Vec::new(), control };
+    let threads = control.thread_count().min(count.div_ceil(PIECE));
+    let mut machines: Vec<_> = (0..threads).map(|_| Machine::new(&job)).collect();
+    if threads > 1 && in_parallel(&mut machines, count, arguments, results, globals) {
+        return Ok(());
+    }
+    let machine = &mut machines[0];
+    piece(machine, 0, count, arguments, results, &mut View::InTurn(globals))
+        .map_err(|(start, halt)| machine.error(halt, |lane| Place::Element(start + lane)))
+}
+
+/// Fails if the function faults or writes to global memory, both of which need the elements in order.
+fn in_parallel(
+    machines: &mut [Machine],
+    count: usize,
+    arguments: &[&[u8]],
+    results: &mut [&mut [u8]],
+    globals: &Globals,
+) -> bool {
+    let sizes = machines[0].job.program.entry().results.iter().map(Parameter::bytes);
+    let mut pieces: Vec<_> =
+        results.iter_mut().zip(sizes).map(|(bytes, size)| bytes.chunks_mut(PIECE * size)).collect();
+    let tasks = (0..count)
+        .step_by(PIECE)
+        .map(|start| (start, pieces.iter_mut().flat_map(Iterator::next).collect::<Vec<_>>()));
+    share(machines, tasks, |machine, (start, mut results)| {
+        let mut journal = Journal::default();
+        let view = &mut View::Ahead(globals, &mut journal);
+        piece(machine, start, count.min(start + PIECE), arguments, &mut results, view).is_ok()
+            && !journal.has_writes()
+    })
+}
+
+/// `results` start at element `first`, and `arguments` at 0. A halt comes with its batch's start.
+fn piece(
+    machine: &mut Machine,
+    first: usize,
+    end: usize,
+    arguments: &[&[u8]],
+    results: &mut [&mut [u8]],
+    view: &mut View,
+) -> Result<(), (usize, Halt)> {
+    let routine = machine.job.program.entry();
+    for start in (first..end).step_by(BATCH) {
+        let count = BATCH.min(end - start);
+        for (parameter, &bytes) in routine.parameters.iter().zip(arguments) {
+            let size = parameter.bytes();
+            let stack = &mut machine.spaces.stack;
+            match bytes.len() == size {
+                true => pass(stack, parameter, std::iter::repeat_n(bytes, count)),
+                false => pass_array(stack, parameter, &bytes[start * size..][..count * size]),
+            }
+        }
+        machine.run((start / BATCH) as u64, count, view).map_err(|halt| (start, halt))?;
+        for (result, bytes) in routine.results.iter().zip(&mut *results) {
+            let size = result.bytes();
+            fetch(
+                &machine.spaces.stack,
+                result,
+                &mut bytes[(start - first) * size..][..count * size],
+            );
+        }
+    }
+    Ok(())
+}
+
+fn pass<'a>(
+    stack: &mut Stack,
+    parameter: &Parameter,
+    values: impl Iterator<Item = &'a [u8]> + Clone,
+) {
+    for at in (0..parameter.bytes).step_by(4) {
+        for (word, value) in stack.row_mut(parameter.offset + at).iter_mut().zip(values.clone()) {
+            let part = value[at as usize..].iter().take(4);
+            *word = part.rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
+        }
+    }
+}
+
+fn pass_array(stack: &mut Stack, parameter: &Parameter, bytes: &[u8]) {
+    match parameter.bytes() {
+        4 => bytemuck::cast_slice_mut(stack.row_mut(parameter.offset))[..bytes.len()]
+            .copy_from_slice(bytes),
+        8 => {
+            for half in [0, 1] {
+                let words = stack.row_mut(parameter.offset + 4 * half).iter_mut();
+                words.zip(bytes.as_chunks().0).for_each(|(word, &value)| {
+                    *word = (u64::from_le_bytes(value) >> (32 * half)) as u32
+                });
+            }
+        }
+        size => pass(stack, parameter, bytes.chunks_exact(size)),
+    }
+}
+
+fn fetch(stack: &Stack, result: &Parameter, bytes: &mut [u8]) {
+    let row = stack.row(result.offset);
+    match result.bytes() {
+        4 => bytes.copy_from_slice(&bytemuck::cast_slice(row)[..bytes.len()]),
+        8 => {
+            for (value, (&low, &high)) in
+                bytes.as_chunks_mut().0.iter_mut().zip(row.iter().zip(stack.row(result.offset + 4)))
+            {
+                *value = (u64::from(high) << 32 | u64::from(low)).to_le_bytes();
+            }
+        }
+        size => {
+            for (lane, value) in bytes.chunks_exact_mut(size).enumerate() {
+                stack.read(lane, result.offset as usize, value);
+            }
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Sets of a block's threads.
+
+use std::ops::{BitAnd, BitOr, Range, Sub};
+
+use super::WARP;
+
+pub(super) const MAX_WARPS: usize = 32;
+
+/// A bit for each thread, and a word for each warp.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Mask(pub(super) [u32; MAX_WARPS]);
+
+/// The places of a word's set bits, rising.
+pub(super) fn ones(mut word: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = (word != 0).then_some(word.trailing_zeros() as usize);
+        word &= word.wrapping_sub(1);
+        place
+    })
+}
+
+impl Mask {
+    pub(super) fn first_lanes(count: usize) -> Self {
+        let word = |warp: usize| (1u64 << count.saturating_sub(warp * WARP).min(WARP)) - 1;
+        Self(std::array::from_fn(|warp| word(warp) as u32))
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.iter().fold(0, |any, word| any | word) == 0
+    }
+
+    /// The lowest lane, or 0 if there is none.
+    pub(super) fn first(&self) -> usize {
+        self.lanes().next().unwrap_or(0)
+    }
+
+    pub(super) fn lanes(&self) -> impl Iterator<Item = usize> {
+        (0..)
+            .step_by(WARP)
+            .zip(self.0)
+            .flat_map(|(base, word)| ones(word).map(move |bit| base + bit))
+    }
+
+    pub(super) fn insert(&mut self, lane: usize) {
+        self.0[lane / WARP] |= 1 << (lane % WARP);
+    }
+
+    /// Removes and returns the lanes whose key is the first lane's.
+    pub(super) fn take_alike(&mut self, key: impl Fn(usize) -> u64) -> (u64, Self) {
+        let (wanted, mut alike) = (key(self.first()), Self::default());
+        self.lanes().filter(|&lane| key(lane) == wanted).for_each(|lane| alike.insert(lane));
+        *self = *self - alike;
+        (wanted, alike)
+    }
+}
+
+macro_rules! set_operation {
+    ($trait:ident, $method:ident, |$a:ident, $b:ident| $word:expr) => {
+        impl $trait for Mask {
+            type Output = Self;
+
+            fn $method(mut self, other: Self) -> Self {
+                for (word, $b) in self.0.iter_mut().zip(other.0) {
+                    let $a = *word;
+                    *word = $word;
+                }
+                self
+            }
+        }
+    };
+}
+
+set_operation!(BitAnd, bitand, |a, b| a & b);
+set_operation!(BitOr, bitor, |a, b| a | b);
+set_operation!(Sub, sub, |a, b| a & !b);
+
+/// The threads that take a step.
+#[derive(Clone)]
+pub(super) struct Active {
+    pub(super) mask: Mask,
+    /// From the first warp that has one of them to the last. Steps compute all of these lanes.
+    pub(super) warps: Range<usize>,
+    /// No guard holds back any of their group.
+    pub(super) is_whole_group: bool,
+    /// They are all the threads that have not exited.
+    pub(super) is_everyone: bool,
+}
+
+impl Active {
+    pub(super) fn new(mask: Mask, is_everyone: bool) -> Self {
+        let mut active = Self { mask, warps: 0..MAX_WARPS, is_whole_group: true, is_everyone };
+        active.trim();
+        active
+    }
+
+    fn trim(&mut self) {
+        let Range { start, end } = &mut self.warps;
+        while start < end && self.mask.0[*end - 1] == 0 {
+            *end -= 1;
+        }
+        while start < end && self.mask.0[*start] == 0 {
+            *start += 1;
+        }
+    }
+
+    /// Those whose predicate, a byte of 0 or 1, differs from `negated`.
+    pub(super) fn guarded(&self, predicates: &[u8], negated: bool) -> Self {
+        // The multiply gathers the low bits of eight bytes in the top byte.
+        let eight = |bytes: &[u8; 8]| {
+            (u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+        };
+        let mut guarded = self.clone();
+        for warp in self.warps.clone() {
+            let bytes = predicates[warp * WARP..][..WARP].as_chunks().0;
+            let word = u32::from_le_bytes(std::array::from_fn(|at| eight(&bytes[at])));
+            guarded.mask.0[warp] &= if negated { !word } else { word };
+            guarded.is_whole_group &= guarded.mask.0[warp] == self.mask.0[warp];
+        }
+        guarded.is_everyone &= guarded.is_whole_group;
+        guarded.trim();
+        guarded
+    }
+
+    pub(super) fn lanes(&self) -> Range<usize> {
+        self.warps.start * WARP..self.warps.end * WARP
+    }
+
+    /// Each warp that has an active thread, with its word.
+    pub(super) fn words(&self) -> impl Iterator<Item = (usize, u32)> {
+        self.warps.clone().map(|warp| (warp, self.mask.0[warp])).filter(|&(_, word)| word != 0)
+    }
+
+    /// Copies the active lanes.
+    pub(super) fn blend<T: Copy>(&self, to: &mut [T], from: &[T]) {
+        let (to, from) = (to.as_chunks_mut().0, from.as_chunks().0);
+        self.words().for_each(|(warp, word)| blend(word, &mut to[warp], &from[warp]));
+    }
+}
+
+#[inline]
+pub(super) fn blend<T: Copy>(word: u32, to: &mut [T; WARP], from: &[T; WARP]) {
+    if word == u32::MAX {
+        *to = *from;
+    } else if word.count_ones() <= 8 {
+        ones(word).for_each(|lane| to[lane] = from[lane]);
+    } else {
+        *to = std::array::from_fn(|lane| {
+            std::hint::select_unpredictable(word & 1 << lane != 0, from[lane], to[lane])
+        });
+    }
+}
