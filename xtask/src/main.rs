@@ -6,6 +6,9 @@ mod bindgen;
 mod cli;
 mod corpus;
 mod gen_ptx;
+mod install;
+mod install_check;
+mod python;
 mod toolkit;
 
 use std::ffi::OsString;
@@ -28,6 +31,12 @@ enum Task {
     Corpus,
     /// Renew the bindings to NVRTC (needs libclang).
     Bindgen,
+    /// Install the C library, its headers, and its pkg-config and CMake files.
+    Install(install::Args),
+    /// Install each part outside the checkout, as its users do, and run it there.
+    InstallCheck(install_check::Args),
+    /// Build the Python wheel, and test it in a fresh virtual environment.
+    Python(python::Args),
 }
 
 /// Arguments that go to a subcommand of `ptxmath` untouched, `--help` included.
@@ -50,6 +59,9 @@ fn run(task: Task) -> anyhow::Result<ExitCode> {
         Task::GenPtx(forwarded) => gen_ptx::run(&shell, forwarded.arguments),
         Task::Toolkit(args) => toolkit::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Corpus => corpus::compile(&shell).map(|()| ExitCode::SUCCESS),
+        Task::Install(args) => install::run(&shell, &args).map(|()| ExitCode::SUCCESS),
+        Task::InstallCheck(args) => install_check::run(&shell, &args).map(|()| ExitCode::SUCCESS),
+        Task::Python(args) => python::run(&shell, &args).map(|()| ExitCode::SUCCESS),
         Task::Bindgen => bindgen::run(&shell).map(|()| ExitCode::SUCCESS),
     }
 }

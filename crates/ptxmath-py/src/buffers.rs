@@ -1,0 +1,104 @@
+//! Python's buffers as Rust's slices.
+//!
+//! Holding a buffer keeps its memory alive and in place. As with NumPy's own functions, a program
+//! must not change an array from another thread while a call uses it.
+
+// This module is the foreign-call boundary to Python's memory.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::slice;
+
+use pyo3::buffer::PyBuffer;
+use pyo3::prelude::*;
+
+use crate::errors::value_error;
+
+pub(crate) type Buffer = PyBuffer<u8>;
+
+fn extent(buffer: &Buffer) -> PyResult<Range<usize>> {
+    if !buffer.is_c_contiguous() {
+        return Err(value_error("the buffer is not contiguous"));
+    }
+    // An empty buffer's pointer may be null or misaligned.
+    let start = if buffer.len_bytes() == 0 { 8 } else { buffer.buf_ptr().expose_provenance() };
+    Ok(start..start + buffer.len_bytes())
+}
+
+fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start < b.end && b.start < a.end
+}
+
+fn pointer(bytes: &Range<usize>) -> *mut u8 {
+    std::ptr::with_exposed_provenance_mut(bytes.start)
+}
+
+pub(crate) type Borrowed<'a> = (Vec<&'a [u8]>, Vec<&'a mut [u8]>);
+
+/// Borrows the buffers, unless an output is read-only or overlaps any other.
+pub(crate) fn borrow<'a>(
+    inputs: &'a [Buffer],
+    outputs: &'a mut [Buffer],
+) -> PyResult<Borrowed<'a>> {
+    let read = inputs.iter().map(extent).collect::<PyResult<Vec<_>>>()?;
+    let written = outputs.iter().map(extent).collect::<PyResult<Vec<_>>>()?;
+    for (index, (output, bytes)) in outputs.iter().zip(&written).enumerate() {
+        if output.readonly()
+            || read.iter().chain(&written[..index]).any(|other| overlap(bytes, other))
+        {
+            return Err(value_error("an output is read-only, or overlaps another array"));
+        }
+    }
+    // SAFETY: the buffers are held for 'a, and each output is writable and overlaps nothing.
+    unsafe {
+        Ok((
+            read.iter().map(|bytes| slice::from_raw_parts(pointer(bytes), bytes.len())).collect(),
+            written
+                .iter()
+                .map(|bytes| slice::from_raw_parts_mut(pointer(bytes), bytes.len()))
+                .collect(),
+        ))
+    }
+}
+
+/// A run of memory that one or more buffers cover.
+pub(crate) enum Region<'a> {
+    ReadOnly(&'a [u8]),
+    Writable(&'a mut [u8]),
+}
+
+/// Regions that do not overlap, and for each buffer its region and its offset there.
+pub(crate) type Regions<'a> = (Vec<Region<'a>>, Vec<(usize, usize)>);
+
+/// Joins buffers that overlap, such as one array passed twice. Regions are in the order of their
+/// first buffers, so that the addresses a kernel sees do not depend on the host's.
+pub(crate) fn regions(buffers: &mut [Buffer]) -> PyResult<Regions<'_>> {
+    let extents = buffers.iter().map(extent).collect::<PyResult<Vec<_>>>()?;
+    let mut places: Vec<Option<(usize, usize)>> = vec![None; buffers.len()];
+    let mut regions = Vec::new();
+    for first in 0..buffers.len() {
+        if places[first].is_some() {
+            continue;
+        }
+        let (mut members, mut bytes) = (vec![first], extents[first].clone());
+        while let Some(next) = (0..buffers.len())
+            .find(|other| !members.contains(other) && overlap(&extents[*other], &bytes))
+        {
+            members.push(next);
+            bytes = bytes.start.min(extents[next].start)..bytes.end.max(extents[next].end);
+        }
+        for &member in &members {
+            places[member] = Some((regions.len(), extents[member].start - bytes.start));
+        }
+        // SAFETY: overlapping buffers lie in one allocation, which they keep alive, and no two
+        // regions overlap. A read-only view of memory that another view may write is writable memory.
+        regions.push(unsafe {
+            if members.iter().all(|&member| buffers[member].readonly()) {
+                Region::ReadOnly(slice::from_raw_parts(pointer(&bytes), bytes.len()))
+            } else {
+                Region::Writable(slice::from_raw_parts_mut(pointer(&bytes), bytes.len()))
+            }
+        });
+    }
+    Ok((regions, places.into_iter().flatten().collect()))
+}

@@ -1,0 +1,28 @@
+//! `ptxmath._native`: flat byte buffers in, flat byte buffers out. Shapes and dtypes are the
+//! business of the Python half, and `_native.pyi` describes this one.
+
+#![cfg(feature = "python")]
+
+mod arch;
+mod buffers;
+mod cuda;
+mod errors;
+mod instruction;
+mod module;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::arch::{Arch, convert_arch_list, devices, parse_arch_list};
+    #[pymodule_export]
+    use crate::cuda::{Toolkit, math_functions};
+    #[pymodule_export]
+    use crate::errors::{DeviceError, KernelFault, ToolkitError};
+    #[pymodule_export]
+    use crate::instruction::{Evaluator, Instruction, instructions};
+    #[pymodule_export]
+    use crate::module::Module;
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,183 @@
+//! Running PTX, in a way that Ctrl-C can stop.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use ptxmath_exec::{Address, Argument, Control, Launch, Memory, Options, Parameter};
+use pyo3::prelude::*;
+
+use crate::arch::{Arch, ArchArgument};
+use crate::buffers::{self, Buffer, Region};
+use crate::errors::{from_exec, value_error};
+
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
+
+#[pyclass(module = "ptxmath._native", frozen)]
+pub(crate) struct Module(ptxmath_exec::Module);
+
+/// Name, type (`None` for a struct) and size.
+type Described = (String, Option<String>, usize);
+
+fn describe(parameters: &[Parameter]) -> Vec<Described> {
+    let describe = |parameter: &Parameter| {
+        (parameter.name().to_owned(), parameter.ty().map(|ty| ty.to_string()), parameter.bytes())
+    };
+    parameters.iter().map(describe).collect()
+}
+
+/// A kernel's argument. Arrays are named by their place in the list of buffers.
+#[derive(FromPyObject)]
+enum Value {
+    Integer(i128),
+    Float(f64),
+    /// `None` is null.
+    Pointer((Option<usize>,)),
+    /// Bytes, and the offsets at which to put the addresses of buffers.
+    Struct(Vec<u8>, Vec<(usize, usize)>),
+}
+
+impl Value {
+    fn into_argument(self, addresses: &[Address]) -> Option<Argument> {
+        Some(match self {
+            Self::Integer(value) => Argument::Integer(value),
+            Self::Float(value) => Argument::Float(value),
+            Self::Pointer((None,)) => Address::NULL.into(),
+            Self::Pointer((Some(buffer),)) => (*addresses.get(buffer)?).into(),
+            Self::Struct(mut bytes, pointers) => {
+                for (offset, buffer) in pointers {
+                    *bytes.get_mut(offset..)?.first_chunk_mut()? =
+                        addresses.get(buffer)?.bits().to_le_bytes();
+                }
+                Argument::Bytes(bytes)
+            }
+        })
+    }
+}
+
+/// The number of host threads, and any step budget.
+type Resources = (usize, Option<u64>);
+
+/// Runs `work` on another thread, while this one looks for signals and otherwise frees the GIL.
+fn interruptible(
+    py: Python<'_>,
+    (threads, step_budget): Resources,
+    work: impl FnOnce(Control<'_>) -> Result<(), ptxmath_exec::Error> + Send,
+) -> PyResult<()> {
+    let cancel = AtomicBool::new(false);
+    let control = Control::new().threads(threads).cancel_on(&cancel);
+    let control = step_budget.map_or(control, |budget| control.step_budget(budget));
+    py.detach(|| {
+        thread::scope(|scope| {
+            let (sender, receiver) = mpsc::channel();
+            thread::Builder::new().spawn_scoped(scope, move || sender.send(work(control)))?;
+            loop {
+                match receiver.recv_timeout(SIGNAL_INTERVAL) {
+                    Ok(outcome) => return outcome.map_err(from_exec),
+                    // The worker panicked, which the scope passes on.
+                    Err(RecvTimeoutError::Disconnected) => return Ok(()),
+                    Err(RecvTimeoutError::Timeout) => {
+                        Python::attach(|py| py.check_signals())
+                            .inspect_err(|_| cancel.store(true, Ordering::Relaxed))?;
+                    }
+                }
+            }
+        })
+    })
+}
+
+#[pymethods]
+impl Module {
+    #[new]
+    fn new(py: Python<'_>, ptx: &str, arch: Option<ArchArgument>, fmad: bool) -> PyResult<Self> {
+        let options = Options::new().fmad(fmad);
+        let options = arch.map_or(options, |arch| options.arch(arch.0));
+        py.detach(|| ptxmath_exec::Module::new(ptx, options)).map(Self).map_err(from_exec)
+    }
+
+    fn arch(&self) -> Arch {
+        Arch(self.0.arch())
+    }
+
+    fn kernel_names(&self) -> Vec<&str> {
+        self.0.kernel_names().collect()
+    }
+
+    fn function_names(&self) -> Vec<&str> {
+        self.0.function_names().collect()
+    }
+
+    /// Its parameters, and the block that it requires.
+    fn kernel(&self, name: &str) -> PyResult<(Vec<Described>, Option<[u32; 3]>)> {
+        let kernel = self.0.kernel(name).map_err(from_exec)?;
+        Ok((describe(kernel.parameters()), kernel.required_block()))
+    }
+
+    /// Its parameters and results.
+    fn function(&self, name: &str) -> PyResult<(Vec<Described>, Vec<Described>)> {
+        let function = self.0.function(name).map_err(from_exec)?;
+        Ok((describe(function.parameters()), describe(function.results())))
+    }
+
+    /// The last buffers are the module's `variables`.
+    #[expect(clippy::too_many_arguments, reason = "only the Python half calls it")]
+    fn launch(
+        &self,
+        py: Python<'_>,
+        name: &str,
+        shape: ([u32; 3], [u32; 3], u32),
+        values: Vec<Value>,
+        mut buffers: Vec<Buffer>,
+        variables: Vec<String>,
+        resources: Resources,
+    ) -> PyResult<()> {
+        let kernel = self.0.kernel(name).map_err(from_exec)?;
+        let (regions, places) = buffers::regions(&mut buffers)?;
+        let (of_arguments, of_variables) =
+            places.split_at(places.len().saturating_sub(variables.len()));
+        let mut memory = Memory::new();
+        for (index, region) in regions.into_iter().enumerate() {
+            let variable =
+                of_variables.iter().position(|place| place.0 == index).map(|at| &variables[at]);
+            let is_alone = places.iter().filter(|place| place.0 == index).count() == 1;
+            match (region, variable) {
+                (Region::ReadOnly(bytes), None) => drop(memory.map(bytes)),
+                (Region::Writable(bytes), None) => drop(memory.map_mut(bytes)),
+                (Region::Writable(bytes), Some(name)) if is_alone => memory.bind(name, bytes),
+                (_, Some(name)) => {
+                    return Err(value_error(format!(
+                        "variable `{name}` needs a writable array of its own"
+                    )));
+                }
+            }
+        }
+        let addresses: Vec<Address> = of_arguments
+            .iter()
+            .map(|&(region, offset)| Address::of_buffer(region).offset(offset as i64))
+            .collect();
+        let arguments: Option<Vec<Argument>> =
+            values.into_iter().map(|value| value.into_argument(&addresses)).collect();
+        let arguments = arguments.ok_or_else(|| value_error("an argument names no buffer"))?;
+        let (grid, block, shared_bytes) = shape;
+        let launch = Launch::new(grid, block).with_shared_bytes(shared_bytes);
+        interruptible(py, resources, |control| {
+            kernel.launch(launch, &arguments, &mut memory, control)
+        })
+    }
+
+    fn call(
+        &self,
+        py: Python<'_>,
+        name: &str,
+        arguments: Vec<Buffer>,
+        mut results: Vec<Buffer>,
+        resources: Resources,
+    ) -> PyResult<()> {
+        let function = self.0.function(name).map_err(from_exec)?;
+        let (arguments, mut results) = buffers::borrow(&arguments, &mut results)?;
+        interruptible(py, resources, |control| {
+            function.call(&arguments, &mut results, &mut Memory::new(), control)
+        })
+    }
+}

@@ -1,0 +1,28 @@
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+import ptxmath
+
+CRATE = Path(__file__).parent.parent
+
+
+@pytest.mark.parametrize("page", ["README.md", "../../docs/python.md"])
+def test_examples_in_the_docs_hold(page, needs_toolkit, tmp_path):
+    blocks = re.findall(r"```python\n(.*?)```", (CRATE / page).read_text(), re.DOTALL)
+    assert blocks
+    (tmp_path / "page.py").write_text("\n".join(blocks))
+    runpy.run_path(str(tmp_path / "page.py"))
+
+
+def test_the_triton_kernel_gives_the_gpus_output(capsys):
+    runpy.run_path(str(CRATE / "examples/replay_softmax.py"))
+    assert "All 2000 values equal" in capsys.readouterr().out
+
+
+def test_every_public_name_is_documented():
+    assert [
+        name for name in ptxmath.__all__ if not getattr(ptxmath, name).__doc__
+    ] == []

@@ -1,0 +1,104 @@
+import os
+import pickle
+import signal
+import struct
+import threading
+
+import numpy as np
+import pytest
+
+import ptxmath
+
+
+def test_arrays_are_updated_in_place(module):
+    x = np.float32([1, 2, 3])
+    for factor in (2, 2.0, np.float32(2), np.float16(2), struct.pack("f", 2)):
+        out = np.zeros_like(x)
+        module.launch("scale", 1, (3, 1), [out, x, factor])
+        assert list(out) == [2, 4, 6]
+
+
+def test_views_of_one_array_share_memory(module):
+    x = np.float32([1, 2, 3, 4])
+    module.launch("scale", 1, 3, [x[1:], x, 10])
+    assert list(x) == [1, 10, 20, 30]
+
+
+def test_a_transposed_array_is_its_memory(module):
+    x = np.float32([[1, 2], [3, 4]])
+    module.launch("scale", 1, 2, [x.T, x.T, 10])
+    assert x.tolist() == [[10, 20], [3, 4]]
+
+
+def test_a_struct_holds_an_address(module):
+    out = np.zeros(2, np.int32)
+    module.launch(
+        "unpack", 1, 1, [ptxmath.Struct(np.int16(-7), ptxmath.Struct(out[1:]))]
+    )
+    assert list(out) == [0, -7]
+
+
+def test_a_variable_lives_in_an_array(module):
+    counter = np.uint32([100])
+    module.launch("count", (2, 3), 4, [], variables={"counter": counter})
+    assert counter[0] == 124
+
+
+def test_call_broadcasts_and_fuses_as_ptxas_does(ptx):
+    a = np.random.default_rng(1).random((50, 1), np.float32)
+    x = a.T
+    fused = pickle.loads(pickle.dumps(ptxmath.Module(ptx))).call("axpy", a, x, -0.25)
+    apart = ptxmath.Module(ptx, fmad=False).call("axpy", a, x, -0.25)
+    assert np.array_equal(fused, ptxmath.eval("fma.rn.f32", a, x, -0.25))
+    assert np.array_equal(apart, a * x - np.float32(0.25))
+    assert not np.array_equal(fused, apart)
+    assert ptxmath.Module(ptx).call("axpy", a[:0], 1, 1).shape == (0, 1)
+
+
+def test_it_describes_itself(module):
+    assert module.arch == ptxmath.Arch(90)
+    assert (module.kernels[0], module.functions) == ("scale", ["axpy"])
+    assert module.parameters("scale")[2] == ("factor", "f32", 4)
+
+
+X = np.ones(4, np.float32)
+FROZEN = np.frombuffer(X.tobytes(), np.float32)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "text"),
+    [
+        (("scale", 1, 5, [X, X, 1]), ptxmath.KernelFault, "line 10"),
+        (("scale", 1, 1, [None, X, 1]), ptxmath.KernelFault, "line 13"),
+        (("scale", 1, 1, [FROZEN, X, 1]), ptxmath.KernelFault, "not writable"),
+        (("scale", 1, 1, [X, X]), TypeError, "takes 3 arguments"),
+        (("scale", 1, 1, [X, X, X]), ValueError, "factor"),
+        (("scale", 1, 1, [X, [1.0], 1]), TypeError, "not list"),
+        (("scale", 1, 1, [X, X[::2], 1]), ValueError, "contiguous"),
+        (("scale", 1, 1, [X, X.astype(">f4"), 1]), TypeError, "little-endian"),
+        (("scale", -1, 1, [X, X, 1]), ValueError, "grid"),
+        (("scale", 1, None, [X, X, 1]), ValueError, "block size"),
+        (("scal", 1, 1, []), ValueError, "it has scale"),
+    ],
+)
+def test_mistakes_are_ordinary_exceptions(module, arguments, error, text):
+    with pytest.raises(error, match=text):
+        module.launch(*arguments)
+
+
+def test_bad_ptx_names_its_line():
+    with pytest.raises(ValueError, match="3"):
+        ptxmath.Module(".version 8.0\n.target sm_90\n.entry (")
+
+
+def test_an_endless_kernel_runs_out_of_steps(module):
+    with pytest.raises(ptxmath.KernelFault):
+        module.launch("spin", 1, 1, [], step_budget=1000)
+
+
+def test_ctrl_c_stops_a_launch(module, posix):
+    # A test run in the background inherits an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        module.launch("spin", 8, 32, [], step_budget=2**63)
