@@ -183,7 +183,7 @@ pub(crate) fn to_json(bits: u64, ty: Type) -> serde_json::Value {
     serde_json::json!({ "bits": hex(bits, ty), "value": format(bits, ty) })
 }
 
-/// The shortest text that [`parse`] reads back as the same value. Any NaN is `nan`.
+/// A short text that [`parse`] reads back as the same value. Any NaN is `nan`.
 pub(crate) fn format(bits: u64, ty: Type) -> String {
     let (lane, count) = lanes(ty);
     let width = 8 * ty.bytes() as u32 / count;
@@ -208,7 +208,8 @@ fn format_float(bits: u64, float: FloatLane) -> String {
     if exact.fract() == 0.0 && exact.abs() < 1e9 {
         return format!("{exact:?}");
     }
-    let shortest = (0..17)
+    // Fewer than four digits would read back too, but 1.2 hides that an e4m3 is 1.25.
+    let shortest = (3..17)
         .map(|digits| format!("{exact:.digits$e}"))
         .find(|text| (float.parse)(text).is_ok_and(|reread| reread == bits));
     format!("{:?}", shortest.and_then(|text| text.parse().ok()).unwrap_or(exact))

@@ -9,6 +9,8 @@ use super::KINDS;
 const SIZE: (u32, u32) = (860, 620);
 const INK: RGBColor = RGBColor(0x1f, 0x5f, 0xa8);
 const GRID: RGBColor = RGBColor(0xe3, 0xe3, 0xe3);
+/// The height of a logarithmic panel, below which errors are drawn at its floor.
+const MOST_BINADES: f64 = 40.0;
 const FONT: &str = "sans-serif";
 
 pub(super) fn svg(title: &str, report: &Report) -> anyhow::Result<String> {
@@ -68,6 +70,11 @@ fn number(value: f64, digits: usize) -> String {
     }
 }
 
+/// The tick at zero is a sum of steps, with their rounding errors.
+fn snap(tick: f64, scale: f64) -> f64 {
+    if tick.abs() < scale * 1e-9 { 0.0 } else { tick }
+}
+
 fn draw_panel(
     panel: &DrawingArea<SVGBackend<'_>, Shift>,
     axis: &Axis<'_>,
@@ -85,7 +92,8 @@ fn draw_panel(
     sizes.sort_by(f64::total_cmp);
     // A linear scale would flatten most errors if a few dwarf them.
     let logarithmic = sizes.last().is_some_and(|&largest| largest > 64.0 * sizes[sizes.len() / 2]);
-    let floor = sizes.first().map_or(0.0, |smallest| smallest.log2().floor() - 1.0);
+    let exponent = |size: Option<&f64>| size.map_or(0.0, |size| size.log2().floor());
+    let floor = (exponent(sizes.first()) - 1.0).max(exponent(sizes.last()) - MOST_BINADES);
     let band = |extent: &Extent| match logarithmic {
         true => (floor, extent.worst.error.log2().max(floor)),
         false => (extent.least, extent.most),
@@ -98,15 +106,13 @@ fn draw_panel(
         .fold((base, base), |(bottom, top), band| (band.0.min(bottom), band.1.max(top)));
     let margin = if top > bottom { (top - bottom) / 16.0 } else { 1.0 };
 
+    let (left, right) = (axis.span(0).0, axis.span(axis.bins.len() - 1).1);
     let mut chart = ChartBuilder::on(panel)
         .margin(6)
         .margin_right(30)
         .y_label_area_size(88)
         .x_label_area_size(if is_last { 42 } else { 22 })
-        .build_cartesian_2d(
-            axis.span(0).0..axis.span(axis.bins.len() - 1).1,
-            bottom - margin..top + margin,
-        )?;
+        .build_cartesian_2d(left..right, bottom - margin..top + margin)?;
     let x_name = if axis.by_value() { "input" } else { "input (each binade equally wide)" };
     chart
         .configure_mesh()
@@ -114,9 +120,10 @@ fn draw_panel(
         .bold_line_style(GRID)
         .label_style((FONT, 15))
         .y_labels(6)
-        .x_label_formatter(&|&x| axis.label(x))
+        .x_label_formatter(&|&x| axis.label(snap(x, right - left)))
         .y_label_formatter(&|&y| {
-            if logarithmic { format!("2^{}", number(y, 4)) } else { number(y, 3) }
+            let text = number(snap(y, margin), 4);
+            if logarithmic { format!("2^{text}") } else { text }
         })
         .x_desc(if is_last { x_name } else { "" })
         .y_desc(if logarithmic { format!("|{name}|") } else { name.to_owned() })
@@ -129,8 +136,12 @@ fn draw_panel(
         for &(index, extent) in run {
             let ((left, right), (least, most)) =
                 (axis.span(index), extent.as_ref().map_or((0.0, 0.0), band));
-            lower.extend([(left, least), (right, least)]);
-            upper.extend([(left, most), (right, most)]);
+            // One point for each bin, and one more to close the run.
+            let is_end = index == run[run.len() - 1].0;
+            for x in [left].into_iter().chain(is_end.then_some(right)) {
+                lower.push((x, least));
+                upper.push((x, most));
+            }
         }
         let outline: Vec<_> = upper.into_iter().chain(lower.into_iter().rev()).collect();
         chart.draw_series([Polygon::new(outline.clone(), INK.mix(0.35))])?;

@@ -62,7 +62,8 @@ fn a_refusal_names_its_cause() {
 #[test]
 fn values_print_short() {
     assert_eq!(format(0x3dcc_cccd, F32), "0.1");
-    assert_eq!(format(0x7bff_2e66, F16x2), "0.1,65504.0");
+    assert_eq!(format(0x7bff_2e66, F16x2), "0.09998,65504.0");
+    assert_eq!(format(0x3a7e, E4m3x2), "448.0,1.25");
     assert_eq!(format(0xff80_0000, F32), "-inf");
     assert_eq!(format(0xfffe, S16), "-2");
     assert_eq!(hex(1, F32), "0x00000001");

@@ -14,7 +14,7 @@ fn the_worst_input_has_that_error_when_evaluated() {
 fn a_range_may_be_open_or_in_pi() {
     let range =
         |text| json(&format!("accuracy tanh.approx.f16 --range {text}"), 0)["range"].clone();
-    assert_eq!(range("-pi..2pi"), serde_json::json!(["-3.14", "6.28"]));
+    assert_eq!(range("-pi..2pi"), serde_json::json!(["-3.141", "6.281"]));
     assert_eq!(range("1.."), serde_json::json!(["1.0", "inf"]));
     assert_eq!(range("..=1e9"), serde_json::json!(["-inf", "65504.0"]));
 }

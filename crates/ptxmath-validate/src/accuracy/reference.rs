@@ -129,7 +129,7 @@ impl Reference {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn exact(&self, [a, b, c]: [f64; 3]) -> f64 {
         match self.operation {
             Operation::Convert => a,
@@ -158,7 +158,7 @@ impl Reference {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn judge(&self, operands: [f64; 3], result: u64) -> Judgement {
         let unclamped = self.exact(operands);
         let exact = unclamped.clamp(self.bounds.0, self.bounds.1);
@@ -191,6 +191,7 @@ impl Reference {
     }
 
     /// The error of an f64 result, from more precision than f64 has.
+    #[inline(never)]
     fn wide_ulps(&self, [a, b, c]: [f64; 3], result: f64, exact: f64, ulp: f64) -> f64 {
         let quad =
             |x: f64| -> Quad { Double::from_bits(x.to_bits().into()).convert(&mut false).value };

@@ -24,7 +24,7 @@ pub struct Extent {
     pub least: f64,
     /// The highest signed error.
     pub most: f64,
-    /// The error farthest from zero. Of equals, the one whose exact value is nearest to 1.
+    /// The error farthest from zero. Of equals, one whose exact value is near 1.
     pub worst: Worst,
 }
 
@@ -66,11 +66,15 @@ pub struct Report {
 }
 
 impl Extent {
-    #[inline]
+    #[inline(always)]
     fn record(extent: &mut Option<Self>, error: f64, input: u64, result: u64, exact: f64) {
-        if !extent.as_ref().is_some_and(|seen| seen.least <= error && error <= seen.most) {
-            let worst = Worst { error: error.abs(), input, result, exact };
-            *extent = Self::merge(*extent, Some(Self { least: error, most: error, worst }));
+        let worst = Worst { error: error.abs(), input, result, exact };
+        let seen = extent.get_or_insert(Self { least: error, most: error, worst });
+        if error < seen.least || error > seen.most {
+            (seen.least, seen.most) = (seen.least.min(error), seen.most.max(error));
+            if worst.error > seen.worst.error {
+                seen.worst = worst;
+            }
         }
     }
 
@@ -91,7 +95,7 @@ impl Extent {
 }
 
 impl Bin {
-    #[inline]
+    #[inline(always)]
     pub(super) fn record(&mut self, input: u64, result: u64, deviation: Deviation) {
         self.measured += 1;
         Extent::record(&mut self.ulps, deviation.ulps, input, result, deviation.exact);
