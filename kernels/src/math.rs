@@ -8,7 +8,16 @@ macro_rules! sources {
 
 /// Every function, as inline code that costs nothing until a wrapper calls it.
 pub const FUNCTIONS: &str = sources!(
-    "common", "magnitude", "arith", "logic", "numeric", "exp", "trig", "hyper", "cast", "approx"
+    "common",
+    "magnitude",
+    "arith",
+    "logic",
+    "numeric",
+    "exp",
+    "trig",
+    "hyper",
+    "cast",
+    "approx"
 );
 
 /// What wrappers need, after [`FUNCTIONS`], to call the toolkit's half intrinsics.

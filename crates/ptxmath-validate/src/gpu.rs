@@ -81,6 +81,23 @@ impl Gpu {
             .collect()
     }
 
+    /// The operands of the sampled suites, row by row, for any instruction of these operand types.
+    pub(crate) fn upload_sample(&self, instruction: Instruction) -> Result<Buffer, Error> {
+        let check = Check { instruction, suite: Suite::Sample };
+        let types = check.instruction.operands();
+        let mut rows = vec![0; check.inputs() as usize * types.len()];
+        rows.par_chunks_mut(types.len()).enumerate().for_each(|(index, row)| {
+            row.copy_from_slice(
+                &cases::operands(Suite::Sample, &types, index as u64)[..types.len()],
+            );
+        });
+        self.upload(&rows)
+    }
+
+    pub(crate) fn upload(&self, rows: &[u64]) -> Result<Buffer, Error> {
+        Ok(self.device.upload(rows)?)
+    }
+
     /// Runs each kernel on the `suites` of its instructions.
     pub(crate) fn record(
         &self,
@@ -91,11 +108,14 @@ impl Gpu {
         let mut recording = Recording::of_gpu(self.device.info(), self.target);
         progress.begin("running on the GPU", kernels.len() as u64);
         for group in group_by(kernels, |kernel| kernel.instructions[0].operands()) {
-            let sample = group[0].upload_sample()?;
+            let mut sample = None;
             for kernel in group {
                 for suite in suites(kernel.instructions[0]) {
+                    if suite.is_sampled() && sample.is_none() {
+                        sample = Some(self.upload_sample(kernel.instructions[0])?);
+                    }
                     for (&instruction, digests) in
-                        kernel.instructions.iter().zip(kernel.digests(suite, &sample)?)
+                        kernel.instructions.iter().zip(kernel.digests(suite, sample.as_ref())?)
                     {
                         recording.insert(Check { instruction, suite }, digests);
                     }
@@ -123,30 +143,13 @@ struct Grid {
 }
 
 impl Loaded<'_> {
-    /// The operands of the sampled suites, row by row.
-    pub(crate) fn upload_sample(&self) -> Result<Buffer, Error> {
-        let check = Check { instruction: self.instructions[0], suite: Suite::Sample };
-        let types = check.instruction.operands();
-        let mut rows = vec![0; check.inputs() as usize * types.len()];
-        rows.par_chunks_mut(types.len()).enumerate().for_each(|(index, row)| {
-            row.copy_from_slice(
-                &cases::operands(Suite::Sample, &types, index as u64)[..types.len()],
-            );
-        });
-        self.upload(&rows)
-    }
-
-    pub(crate) fn upload(&self, rows: &[u64]) -> Result<Buffer, Error> {
-        Ok(self.device.upload(rows)?)
-    }
-
     /// The digest of each block, for each instruction.
-    fn digests(&self, suite: Suite, sample: &Buffer) -> Result<Vec<Vec<u64>>, Error> {
+    fn digests(&self, suite: Suite, sample: Option<&Buffer>) -> Result<Vec<Vec<u64>>, Error> {
         let check = Check { instruction: self.instructions[0], suite };
         let (block_size, blocks) = (check.block_size(), check.block_count());
         let grid =
             Grid { instructions: 0..self.instructions.len(), first_input: 0, block_size, blocks };
-        let digests = self.launch(grid, suite.is_sampled().then_some(sample), None)?;
+        let digests = self.launch(grid, sample.filter(|_| suite.is_sampled()), None)?;
         Ok(digests.chunks(blocks as usize).map(<[u64]>::to_vec).collect())
     }
 

@@ -165,6 +165,13 @@ fn run(instruction: Instruction) -> Vec<String> {
         }
         lines.push("selp.u64 %flag, 1, 0, %dflag;".to_owned());
     }
+    if opcode == "set" {
+        // ptxas 13.0 miscompiles a float `set` whose result is then zero-extended: true comes out
+        // as the integer 1. It cannot see through volatile memory.
+        let register = register(results[0]);
+        lines.push(format!("st.volatile.shared.{register} [%scratch], {destination};"));
+        lines.push(format!("ld.volatile.shared.{register} {destination}, [%scratch];"));
+    }
     lines.push(match bits(results[0]) {
         1 => "selp.u64 %result, 1, 0, %dpred;".to_owned(),
         64 => "mov.b64 %result, %db64;".to_owned(),

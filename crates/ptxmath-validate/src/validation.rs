@@ -1,9 +1,10 @@
 //! Compares the model with recorded or live digests.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use ptxmath::{ArchId, Backend, Evaluator, Instruction};
+use ptxmath_device::Buffer;
 use rayon::prelude::*;
 
 use crate::gpu::Loaded;
@@ -90,7 +91,7 @@ impl<'a> Validation<'a> {
             let depths = depths.into_iter().filter(|&depth| depth <= self.depth);
             let suites =
                 depths.flat_map(|depth| depth.checks(instruction)).map(|check| check.suite);
-            suites.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+            suites.collect::<BTreeSet<_>>().into_iter().collect()
         };
         let mut recording =
             gpu.record(&gpu.load_all(&self.instructions, self.progress)?, suites, self.progress)?;
@@ -114,15 +115,14 @@ impl<'a> Validation<'a> {
         let failed: Vec<_> =
             outcomes.iter_mut().filter(|outcome| outcome.verdict == Verdict::Mismatch).collect();
         self.progress.begin("finding the differences", failed.len() as u64);
-        for outcome in failed {
-            for kernel in &kernels {
-                if let Some(which) =
-                    kernel.instructions.iter().position(|&own| own == outcome.instruction)
-                {
-                    self.find_differences(outcome, kernel, which, gpu.arch())?;
-                }
-            }
-            self.progress.advance(1);
+        for group in group_by(failed, |outcome| outcome.instruction.operands()) {
+            let sample = gpu.upload_sample(group[0].instruction)?;
+            group.into_par_iter().try_for_each(|outcome| {
+                self.progress.advance(1);
+                kernels.iter().try_for_each(|kernel| {
+                    self.find_differences(outcome, kernel, &sample, gpu.arch())
+                })
+            })?;
         }
         Ok(outcomes)
     }
@@ -200,19 +200,23 @@ impl<'a> Validation<'a> {
         Ok(())
     }
 
+    /// Does nothing unless `kernel` is the one with the outcome's instruction.
     fn find_differences(
         &self,
         outcome: &mut Outcome,
         kernel: &Loaded<'_>,
-        which: usize,
+        sample: &Buffer,
         arch: ArchId,
     ) -> Result<(), Error> {
         let (instruction, suite) = (outcome.instruction, outcome.suite);
+        let Some(which) = kernel.instructions.iter().position(|&own| own == instruction) else {
+            return Ok(());
+        };
         let (types, results) = (instruction.operands(), instruction.results().len());
         let subject = Subject::new(instruction.on(arch)?.with_backend(self.backend));
-        let sample = suite.is_sampled().then(|| kernel.upload_sample()).transpose()?;
         let search = |inputs: Range<u64>| {
-            let wanted = kernel.results(which, inputs.clone(), sample.as_ref())?;
+            let wanted =
+                kernel.results(which, inputs.clone(), suite.is_sampled().then_some(sample))?;
             let mut chunk = Chunk::new(suite, types, wanted.len());
             chunk.load(inputs.start);
             let (values, flags) = chunk.evaluate(self.model, &subject)?;

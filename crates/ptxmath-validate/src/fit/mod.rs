@@ -36,7 +36,7 @@ pub fn fit_tables(gpu: &Gpu) -> Result<Vec<TableFile>, Error> {
         let kernel = gpu.load(Harness { instructions: vec![unit.instruction()?] })?;
         let table = Table::fit(unit, &|inputs| {
             let cases =
-                kernel.upload(&inputs.iter().map(|&input| input.into()).collect::<Vec<_>>())?;
+                gpu.upload(&inputs.iter().map(|&input| input.into()).collect::<Vec<_>>())?;
             let results = kernel.results(0, 0..inputs.len() as u64, Some(&cases))?;
             Ok(results.iter().map(|&[result, _]| result as u32).collect())
         })?;

@@ -163,7 +163,8 @@ impl Convert {
     }
 
     fn float_to_float(self, from: Format, to: Format, x: u64) -> u64 {
-        let source = from.flush(x, self.flush && from == Format::F32 && to.bits() >= 32);
+        // ptxas drops `.ftz` on the way to f16, though that matters when rounding up or down.
+        let source = from.flush(x, self.flush && from == Format::F32 && to != Format::F16);
         let mode =
             Mode { format: to, rounding: self.rounding, flush: self.flush && to == Format::F32 };
         let result = match from.classify(source) {
@@ -211,7 +212,7 @@ impl Convert {
                 to.saturate(from.flush(x, self.flush))
             }
             // ptxas makes these a move or a shift, which leaves a NaN as it is.
-            (Some(from), Some(to)) if only_moves && from == to => x,
+            (Some(from), Some(to)) if only_moves && from == to && to.bits() >= 32 => x,
             (Some(Format::BF16), Some(Format::F32)) if only_moves => x << 16,
             (Some(_), Some(Format::TF32)) if self.ties_away => self.to_tf32_ties_away(x),
             (Some(from), Some(Format::TF32)) => {
