@@ -15,7 +15,7 @@ const MODES: [(&str, Round); 4] = [
 ];
 
 /// Bits of a format `width` wide, often with a short fraction and an exponent near 0 or an end.
-fn float<F: Float>() -> impl Strategy<Value = F> {
+fn float<F: Float + std::fmt::Debug>() -> impl Strategy<Value = F> {
     let (fraction_bits, top) = (F::PRECISION as u32 - 1, 2 * F::MAX_EXP as u128 + 1);
     let exponent = prop_oneof![0..=top, 0..3u128, top - 2..=top, top / 2 - 12..top / 2 + 12];
     (any::<bool>(), exponent, any::<u64>(), 0..=fraction_bits, any::<bool>()).prop_map(
@@ -92,8 +92,8 @@ proptest! {
     }
 
     #[test]
-    fn integers(single in float::<Single>(), integer: i64, shift in 0..64) {
-        let integer = integer >> shift;
+    fn integers(single in float::<Single>(), integer: i64, shift in 0..64u32) {
+        let integer: i64 = integer >> shift;
         for (mode, round) in MODES {
             check(&format!("cvt.{mode}.f32.s64"), &[integer as u64], Single::from_i128_r(integer.into(), round).value);
             check(&format!("cvt.{mode}i.f32.f32"), &[bits(single)], single.round_to_integral(round).value);
