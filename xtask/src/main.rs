@@ -5,10 +5,14 @@
 mod bindgen;
 mod cli;
 mod corpus;
+mod fit;
 mod gen_ptx;
 mod install;
 mod install_check;
 mod python;
+mod lint;
+mod portability;
+mod test;
 mod toolkit;
 
 use std::ffi::OsString;
@@ -23,6 +27,10 @@ use xshell::Shell;
 enum Task {
     /// Compare the model with a GPU, or with recordings of one (`ptxmath validate`, optimised).
     Validate(Forwarded),
+    /// Run the linters and the tests, installing what they need under target/.
+    Test(test::Args),
+    /// Fit the core's tables to this machine's GPU, and rewrite them (`ptxmath fit`, optimised).
+    Fit(Forwarded),
     /// Write the PTX math modules (`ptxmath gen-ptx`, optimised), installing a toolkit if need be.
     GenPtx(Forwarded),
     /// Install NVIDIA's pinned wheels (NVRTC, headers, ptxas) under target/cuda.
@@ -56,6 +64,8 @@ fn run(task: Task) -> anyhow::Result<ExitCode> {
     shell.change_dir(workspace_root());
     match task {
         Task::Validate(forwarded) => cli::run(&shell, "validate", &forwarded.arguments),
+        Task::Test(args) => test::run(&shell, &args),
+        Task::Fit(forwarded) => fit::run(&shell, forwarded.arguments),
         Task::GenPtx(forwarded) => gen_ptx::run(&shell, forwarded.arguments),
         Task::Toolkit(args) => toolkit::run(&args).map(|()| ExitCode::SUCCESS),
         Task::Corpus => corpus::compile(&shell).map(|()| ExitCode::SUCCESS),

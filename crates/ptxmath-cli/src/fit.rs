@@ -20,7 +20,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value_t = 0)]
     device: usize,
     /// The folder to write to.
-    #[arg(long, short, value_name = "DIR")]
+    #[arg(long, short, value_name = "DIR", overrides_with = "out")]
     out: PathBuf,
 }
 

@@ -8,6 +8,7 @@ mod eval;
 mod inspect;
 mod list;
 mod shell;
+mod validate;
 
 use std::path::Path;
 

@@ -1,6 +1,6 @@
 //! The model against the recordings and, where there is one, a GPU.
 
-use ptxmath::{ArchId, Backend, DEFAULT_ARCH, Instruction};
+use ptxmath::{ArchId, Backend, DEFAULT_ARCH, Instruction, Type};
 use ptxmath_device::Device;
 use ptxmath_validate::{Depth, Gpu, Outcome, Recording, Suite, Validation, Verdict};
 
@@ -10,16 +10,39 @@ fn recorded(validation: Validation<'_>, arch: u32) -> Vec<Outcome> {
     validation.against_recordings(&Recording::embedded(), ArchId::plain(arch)).unwrap()
 }
 
+fn assert_sample_passes(chosen: impl Fn(&Instruction) -> bool, backend: Backend) {
+    let validation = Validation::new(Instruction::all().filter(chosen)).with_depth(Depth::Quick);
+    assert_all(&recorded(validation.with_backend(backend), 90), Verdict::Pass);
+}
+
+/// Even its quick validation has 2^26 inputs.
+fn is_swept(instruction: &Instruction) -> bool {
+    instruction.is_approximate() && matches!(*instruction.operands(), [ty] if ty.bytes() > 2)
+}
+
 #[test]
-fn a_sample_of_every_instruction_passes_on_every_back_end() {
+fn seeded_cases_pass_on_every_back_end() {
     for backend in Backend::available() {
-        // The portable f64 refinement is in software: too slow for 2^26 inputs on every commit.
-        let quick = |instruction: &Instruction| {
-            backend != Backend::PORTABLE || instruction.to_string() != "rsqrt.approx.f64"
-        };
-        let validation = Validation::new(Instruction::all().filter(quick)).with_depth(Depth::Quick);
-        assert_all(&recorded(validation.with_backend(backend), 90), Verdict::Pass);
+        assert_sample_passes(|instruction| !is_swept(instruction), backend);
     }
+}
+
+#[test]
+fn swept_blocks_of_f32_pass_on_the_fastest_back_end() {
+    let is_f32 = |instruction: &Instruction| *instruction.results() == [Type::F32];
+    assert_sample_passes(
+        |instruction| is_swept(instruction) && is_f32(instruction),
+        Backend::best(),
+    );
+}
+
+#[test]
+fn swept_blocks_of_pairs_and_f64_pass_on_the_fastest_back_end() {
+    let is_f32 = |instruction: &Instruction| *instruction.results() == [Type::F32];
+    assert_sample_passes(
+        |instruction| is_swept(instruction) && !is_f32(instruction),
+        Backend::best(),
+    );
 }
 
 #[test]

@@ -27,12 +27,6 @@ fn significand<V: Lanes>(x: V) -> V {
     (x & FRACTION) | IMPLICIT_ONE
 }
 
-/// `value * 2^exponent`, truncated, in the low 32 bits.
-#[inline(always)]
-fn shift<V: Lanes>(value: V, exponent: V) -> V {
-    value.shl_each(exponent) | value.shr_each(value.splat(0) - exponent)
-}
-
 #[inline(always)]
 fn angle<V: Lanes>(magnitude: V, reduction: Reduction) -> V {
     match reduction {
@@ -40,13 +34,13 @@ fn angle<V: Lanes>(magnitude: V, reduction: Reduction) -> V {
             // Anything this small is angle 0, and subnormal factors are slow.
             let radians = magnitude.max_unsigned(power_of_two(-64));
             let turns = radians.float_mul_truncated(TURNS_PER_RADIAN);
-            shift(significand(turns), (turns >> FRACTION_BITS) - (127 + 23 - 25))
+            significand(turns).shift_each((turns >> FRACTION_BITS) - (127 + 23 - 25))
         }
         Reduction::Integer => {
             // The top 32 of the product's 48 bits, from pieces that fit a lane.
             let (m, factor) = (significand(magnitude), TURNS_PER_RADIAN & FRACTION | IMPLICIT_ONE);
             let carry = ((m & 0xff) * (factor >> 8) + ((m * (factor & 0xff)) >> 8)) >> 8;
-            shift((m >> 8) * (factor >> 8) + carry, (magnitude >> FRACTION_BITS) - (127 + 8))
+            ((m >> 8) * (factor >> 8) + carry).shift_each((magnitude >> FRACTION_BITS) - (127 + 8))
         }
     }
 }

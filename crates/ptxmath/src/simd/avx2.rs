@@ -4,8 +4,10 @@ use core::arch::x86_64::*;
 use core::mem::transmute;
 
 use super::lanes::{Lanes, Operand, WordPairs, isa, operators};
-use super::{Kernel, Pointers};
+use super::twice::Twice;
+use super::{Kernel, Pointers, directed};
 use crate::sfu::squarer::{self, ByteLanes};
+use crate::soft::Rounding;
 
 pub(super) fn is_available() -> bool {
     super::has_x86_features!("avx2", "fma")
@@ -20,11 +22,13 @@ pub(super) fn accelerate<T>(work: impl FnOnce() -> T) -> T {
 /// As for [`Pointers::run`].
 #[target_feature(enable = "avx2,fma")]
 pub(super) unsafe fn run<const N: usize>(kernel: impl Kernel<N>, pointers: Pointers<N>) {
+    let zero = Avx2(_mm256_setzero_si256());
     // SAFETY: the caller's promise.
-    unsafe { pointers.run(Avx2(_mm256_setzero_si256()), kernel) }
+    unsafe { pointers.run(Twice(zero, zero), kernel) }
 }
 
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 struct Avx2(__m256i);
 
 operators! { Avx2:
@@ -38,6 +42,16 @@ operators! { Avx2:
 }
 
 impl Avx2 {
+    #[inline(always)]
+    fn to_array(self) -> [u32; 8] {
+        // SAFETY: both types are 32 bytes of plain data.
+        unsafe { transmute(self.0) }
+    }
+    #[inline(always)]
+    fn with_array(self, array: [u32; 8]) -> Self {
+        // SAFETY: both types are 32 bytes of plain data.
+        Self(unsafe { transmute::<[u32; 8], __m256i>(array) })
+    }
     #[inline(always)]
     fn floats(self) -> __m256 {
         isa!(_mm256_castsi256_ps(self.0))
@@ -63,18 +77,7 @@ impl ByteLanes for Avx2 {
 
 impl Lanes for Avx2 {
     type Mask = Self;
-    type Array = [u32; 8];
 
-    #[inline(always)]
-    fn to_array(self) -> [u32; 8] {
-        // SAFETY: both types are 32 bytes of plain data.
-        unsafe { transmute(self.0) }
-    }
-    #[inline(always)]
-    fn with_array(self, array: [u32; 8]) -> Self {
-        // SAFETY: both types are 32 bytes of plain data.
-        Self(unsafe { transmute::<[u32; 8], __m256i>(array) })
-    }
     #[inline(always)]
     fn splat(self, value: u32) -> Self {
         Self(isa!(_mm256_set1_epi32(value as i32)))
@@ -130,7 +133,9 @@ impl Lanes for Avx2 {
         let entry = |lane: usize| {
             // SAFETY: the index was masked to below N, and both types are 8 bytes of plain data.
             unsafe {
-                transmute::<[u32; 2], i64>(*table.interleaved.get_unchecked(indices[lane] as usize))
+                // Volatile keeps the indices in memory, where reading them needs no vector unit.
+                let index = (&raw const indices[lane]).read_volatile();
+                transmute::<[u32; 2], i64>(*table.interleaved.get_unchecked(index as usize))
             }
         };
         let front = Self(isa!(_mm256_setr_epi64x(entry(0), entry(1), entry(4), entry(5)))).floats();
@@ -162,5 +167,12 @@ impl Lanes for Avx2 {
     fn fma(self, b: impl Operand<Self>, c: impl Operand<Self>) -> Self {
         let (b, c) = (b.like(self).floats(), c.like(self).floats());
         self.with_floats(isa!(_mm256_fmadd_ps(self.floats(), b, c)))
+    }
+    #[inline(always)]
+    fn fma_rounded(self, b: Self, c: Self, rounding: Rounding) -> Self {
+        if rounding == Rounding::Nearest {
+            return self.fma(b, c);
+        }
+        self.with_array(directed::fma([self.to_array(), b.to_array(), c.to_array()], rounding))
     }
 }

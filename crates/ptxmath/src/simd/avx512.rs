@@ -4,6 +4,7 @@ use core::arch::x86_64::*;
 use core::mem::transmute;
 
 use super::lanes::{Lanes, Operand, WordPairs, isa, operators};
+use super::twice::Twice;
 use super::{Kernel, Pointers};
 use crate::binary32::power_of_two;
 use crate::sfu::squarer::{self, ByteLanes};
@@ -29,8 +30,9 @@ pub(super) fn accelerate<T>(work: impl FnOnce() -> T) -> T {
 /// As for [`Pointers::run`].
 #[target_feature(enable = "avx512f,avx512bw,avx512cd,avx512dq,avx512vl,avx512vnni")]
 pub(super) unsafe fn run<const N: usize>(kernel: impl Kernel<N>, pointers: Pointers<N>) {
+    let zero = Avx512(_mm512_setzero_si512());
     // SAFETY: the caller's promise.
-    unsafe { pointers.run(Avx512(_mm512_setzero_si512()), kernel) }
+    unsafe { pointers.run(Twice(zero, zero), kernel) }
 }
 
 const TOWARD_ZERO: i32 = _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC;
@@ -38,6 +40,7 @@ const DOWN: i32 = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
 const UP: i32 = _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC;
 
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 struct Avx512(__m512i);
 
 operators! { Avx512:
@@ -51,6 +54,11 @@ operators! { Avx512:
 }
 
 impl Avx512 {
+    #[inline(always)]
+    fn with_array(self, array: [u32; 16]) -> Self {
+        // SAFETY: both types are 64 bytes of plain data.
+        Self(unsafe { transmute::<[u32; 16], __m512i>(array) })
+    }
     #[inline(always)]
     fn floats(self) -> __m512 {
         isa!(_mm512_castsi512_ps(self.0))
@@ -90,18 +98,7 @@ impl ByteLanes for Avx512 {
 
 impl Lanes for Avx512 {
     type Mask = __mmask16;
-    type Array = [u32; 16];
 
-    #[inline(always)]
-    fn to_array(self) -> [u32; 16] {
-        // SAFETY: both types are 64 bytes of plain data.
-        unsafe { transmute(self.0) }
-    }
-    #[inline(always)]
-    fn with_array(self, array: [u32; 16]) -> Self {
-        // SAFETY: both types are 64 bytes of plain data.
-        Self(unsafe { transmute::<[u32; 16], __m512i>(array) })
-    }
     #[inline(always)]
     fn splat(self, value: u32) -> Self {
         Self(isa!(_mm512_set1_epi32(value as i32)))

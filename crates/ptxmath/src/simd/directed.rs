@@ -3,9 +3,17 @@
 use crate::binary32::SIGN;
 use crate::soft::Rounding;
 
-/// Branch-free, so that a loop over lanes becomes vector code.
 #[inline(always)]
-pub(super) fn fma(a: u32, b: u32, c: u32, rounding: Rounding) -> u32 {
+pub(super) fn fma<const N: usize>([mut a, b, c]: [[u32; N]; 3], rounding: Rounding) -> [u32; N] {
+    for lane in 0..N {
+        a[lane] = one_lane(a[lane], b[lane], c[lane], rounding);
+    }
+    a
+}
+
+/// Branch-free, so that the loop over lanes becomes vector code.
+#[inline(always)]
+fn one_lane(a: u32, b: u32, c: u32, rounding: Rounding) -> u32 {
     // Rounding down is rounding the negation up, which also gives an exact zero its minus sign.
     let mirror = if rounding == Rounding::Down { SIGN } else { 0 };
     let widen = |bits| f64::from(f32::from_bits(bits));

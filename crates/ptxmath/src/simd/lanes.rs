@@ -4,7 +4,6 @@
 
 use core::ops::{Add, BitAnd, BitOr, BitXor, Mul, Shl, Shr, Sub};
 
-use super::directed;
 use crate::binary32::{ONE, SIGN, power_of_two};
 use crate::soft::Rounding;
 
@@ -66,16 +65,15 @@ impl<const N: usize> WordPairs<N> {
     }
 }
 
-/// One register of a back end. Holding a value proves that the CPU has its instructions.
+/// A vector of a back end. Holding a value proves that the CPU has its instructions.
+///
+/// The type is nothing but its lanes in order, so that it can be read from and written to a slice.
 pub(crate) trait Lanes:
     Copy + Operators<Self> + Operators<u32> + Shl<u32, Output = Self> + Shr<u32, Output = Self>
 {
     /// One truth value for each lane.
     type Mask: Copy + BitAnd<Output = Self::Mask> + BitOr<Output = Self::Mask>;
-    type Array: Copy + AsRef<[u32]> + AsMut<[u32]>;
 
-    fn to_array(self) -> Self::Array;
-    fn with_array(self, array: Self::Array) -> Self;
     fn splat(self, value: u32) -> Self;
 
     fn shr_signed(self, count: u32) -> Self;
@@ -108,6 +106,7 @@ pub(crate) trait Lanes:
     fn float_to_int(self) -> Self;
     /// `self * b + c`, to nearest. A NaN result has an unspecified payload.
     fn fma(self, b: impl Operand<Self>, c: impl Operand<Self>) -> Self;
+    fn fma_rounded(self, b: Self, c: Self, rounding: Rounding) -> Self;
 
     /// Signed `self < other`.
     #[inline(always)]
@@ -126,16 +125,10 @@ pub(crate) trait Lanes:
         self.fma(other.like(self), SIGN)
     }
 
+    /// `self * 2^counts`, truncated, for signed counts.
     #[inline(always)]
-    fn fma_rounded(self, b: Self, c: Self, rounding: Rounding) -> Self {
-        if rounding == Rounding::Nearest {
-            return self.fma(b, c);
-        }
-        let (mut lanes, b, c) = (self.to_array(), b.to_array(), c.to_array());
-        for ((a, &b), &c) in lanes.as_mut().iter_mut().zip(b.as_ref()).zip(c.as_ref()) {
-            *a = directed::fma(*a, b, c, rounding);
-        }
-        self.with_array(lanes)
+    fn shift_each(self, counts: Self) -> Self {
+        self.shl_each(counts) | self.shr_each(self.splat(0) - counts)
     }
 
     /// The product of positive floats, far from underflow and overflow, rounded toward zero.

@@ -6,6 +6,7 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod directed;
 mod guard;
 mod lanes;
@@ -13,6 +14,8 @@ mod lanes;
 mod neon;
 mod scalar;
 mod slices;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod twice;
 
 use core::fmt;
 use core::str::FromStr;

@@ -4,18 +4,22 @@ use core::arch::aarch64::*;
 use core::mem::transmute;
 
 use super::lanes::{Lanes, Operand, WordPairs, isa, operators};
-use super::{Kernel, Pointers};
+use super::twice::Twice;
+use super::{Kernel, Pointers, directed};
 use crate::sfu::squarer::{self, ByteLanes};
+use crate::soft::Rounding;
 
 /// # Safety
 /// As for [`Pointers::run`].
 #[target_feature(enable = "neon")]
 pub(super) unsafe fn run<const N: usize>(kernel: impl Kernel<N>, pointers: Pointers<N>) {
+    let zero = Neon(vdupq_n_u32(0));
     // SAFETY: the caller's promise.
-    unsafe { pointers.run(Neon(vdupq_n_u32(0)), kernel) }
+    unsafe { pointers.run(Twice(zero, zero), kernel) }
 }
 
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 struct Neon(uint32x4_t);
 
 operators! { Neon:
@@ -41,6 +45,16 @@ fn shift_right(lanes: uint32x4_t, counts: uint32x4_t) -> uint32x4_t {
 }
 
 impl Neon {
+    #[inline(always)]
+    fn to_array(self) -> [u32; 4] {
+        // SAFETY: both types are 16 bytes of plain data.
+        unsafe { transmute(self.0) }
+    }
+    #[inline(always)]
+    fn with_array(self, array: [u32; 4]) -> Self {
+        // SAFETY: both types are 16 bytes of plain data.
+        Self(unsafe { transmute::<[u32; 4], uint32x4_t>(array) })
+    }
     #[inline(always)]
     fn floats(self) -> float32x4_t {
         isa!(vreinterpretq_f32_u32(self.0))
@@ -75,18 +89,7 @@ impl ByteLanes for Neon {
 
 impl Lanes for Neon {
     type Mask = Self;
-    type Array = [u32; 4];
 
-    #[inline(always)]
-    fn to_array(self) -> [u32; 4] {
-        // SAFETY: both types are 16 bytes of plain data.
-        unsafe { transmute(self.0) }
-    }
-    #[inline(always)]
-    fn with_array(self, array: [u32; 4]) -> Self {
-        // SAFETY: both types are 16 bytes of plain data.
-        Self(unsafe { transmute::<[u32; 4], uint32x4_t>(array) })
-    }
     #[inline(always)]
     fn splat(self, value: u32) -> Self {
         Self(isa!(vdupq_n_u32(value)))
@@ -160,5 +163,12 @@ impl Lanes for Neon {
     fn fma(self, b: impl Operand<Self>, c: impl Operand<Self>) -> Self {
         let (b, c) = (b.like(self).floats(), c.like(self).floats());
         Self(isa!(vreinterpretq_u32_f32(vfmaq_f32(c, self.floats(), b))))
+    }
+    #[inline(always)]
+    fn fma_rounded(self, b: Self, c: Self, rounding: Rounding) -> Self {
+        if rounding == Rounding::Nearest {
+            return self.fma(b, c);
+        }
+        self.with_array(directed::fma([self.to_array(), b.to_array(), c.to_array()], rounding))
     }
 }

@@ -6,6 +6,7 @@ use crate::sfu::squarer;
 use crate::soft::{self, Format, Mode, Rounding};
 
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub(crate) struct Scalar(pub(crate) u32);
 
 operators! { Scalar:
@@ -29,16 +30,7 @@ fn truncate(value: u64, point: i32) -> Scalar {
 
 impl Lanes for Scalar {
     type Mask = bool;
-    type Array = [u32; 1];
 
-    #[inline(always)]
-    fn to_array(self) -> [u32; 1] {
-        [self.0]
-    }
-    #[inline(always)]
-    fn with_array(self, [value]: [u32; 1]) -> Self {
-        Self(value)
-    }
     #[inline(always)]
     fn splat(self, value: u32) -> Self {
         Self(value)
@@ -54,6 +46,10 @@ impl Lanes for Scalar {
     #[inline(always)]
     fn shr_each(self, counts: Self) -> Self {
         Self(self.0.unbounded_shr(counts.0))
+    }
+    #[inline(always)]
+    fn shift_each(self, counts: Self) -> Self {
+        Self((u64::from(self.0) << 32).unbounded_shr(32u32.wrapping_sub(counts.0)) as u32)
     }
     #[inline(always)]
     fn min_unsigned(self, other: impl Operand<Self>) -> Self {
@@ -116,8 +112,11 @@ impl Lanes for Scalar {
     fn float_mul_truncated(self, factor: u32) -> Self {
         let significand = |bits| u64::from(bits & FRACTION | IMPLICIT_ONE);
         let product = significand(self.0) * significand(factor);
-        truncate(product, 2 * FRACTION_BITS as i32) + (self & !FRACTION) + (factor & !FRACTION)
-            - 2 * ONE
+        // From 1 up to 4, with the leading one left in to add a binade.
+        let (narrow, wide) =
+            ((product >> FRACTION_BITS) as u32, (product >> (FRACTION_BITS + 1)) as u32);
+        let fraction = Self(narrow.min(wide + IMPLICIT_ONE));
+        fraction + (self & !FRACTION) + (factor & !FRACTION) - (ONE + IMPLICIT_ONE)
     }
     #[inline(always)]
     fn int_to_float_truncated(self) -> Self {

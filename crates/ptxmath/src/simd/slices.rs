@@ -8,7 +8,7 @@ pub(crate) trait Kernel<const N: usize>: Copy {
 }
 
 /// Every back end's lane count divides this.
-const GROUP: usize = 16;
+const GROUP: usize = 32;
 
 /// Raw, so that one compiled loop serves both separate and in-place results.
 #[derive(Clone, Copy)]
@@ -23,17 +23,16 @@ impl<const N: usize> Pointers<N> {
     /// `count` is a multiple of [`GROUP`], and each pointer is valid for that many words.
     #[inline(always)]
     pub(super) unsafe fn run<V: Lanes>(self, witness: V, kernel: impl Kernel<N>) {
-        let lanes = size_of::<V::Array>() / size_of::<u32>();
+        let lanes = size_of::<V>() / size_of::<u32>();
         for vector in 0..self.count / lanes {
             let mut operands = [witness; N];
             for (operand, pointer) in operands.iter_mut().zip(self.operands) {
-                // SAFETY: in bounds by the caller's promise, and an array is aligned as its words.
-                *operand =
-                    witness.with_array(unsafe { pointer.cast::<V::Array>().add(vector).read() });
+                // SAFETY: in bounds by the caller's promise, and a vector is nothing but its lanes.
+                *operand = unsafe { pointer.cast::<V>().add(vector).read_unaligned() };
             }
-            let result = kernel.apply(operands).to_array();
+            let result = kernel.apply(operands);
             // SAFETY: as for the operands.
-            unsafe { self.results.cast::<V::Array>().add(vector).write(result) };
+            unsafe { self.results.cast::<V>().add(vector).write_unaligned(result) };
         }
     }
 }

@@ -25,8 +25,8 @@ pub(crate) const FUNCTIONS: [(&str, Function, bool, Plain); 15] = [
     ("tanh.approx.f32", Function::Tanh, false, approx::tanh),
 ];
 
-/// Three vectors of the widest back end.
-const LONGEST: usize = 48;
+/// Three steps of the widest back end, which takes two vectors at a time.
+const LONGEST: usize = 96;
 
 fn bits(values: &[f32]) -> Vec<u32> {
     values.iter().map(|value| value.to_bits()).collect()
@@ -101,6 +101,26 @@ fn every_instruction_agrees_across_back_ends_and_with_eval() {
                 want.iter().map(|column| column.written(row)).collect::<Vec<_>>(),
                 "{instruction}"
             );
+        }
+    }
+}
+
+/// The validator ties the fastest back end to the GPU, and this ties the others to that one.
+#[test]
+fn approximate_instructions_agree_across_back_ends_in_every_binade() {
+    let words = (0..=u32::MAX).step_by(32_749).map(u64::from);
+    let operands = Values::new(&words.map(|word| word << 32 | word).collect::<Vec<_>>());
+    let columns = [
+        operands.clone(),
+        Values::new(&operands.3.iter().map(|x| x.rotate_left(13)).collect::<Vec<_>>()),
+    ];
+    for instruction in Instruction::all().filter(|instruction| instruction.is_approximate()) {
+        let on = |backend| {
+            eval_slices(&instruction.on(DEFAULT_ARCH).unwrap().with_backend(backend), &columns)
+        };
+        let want = on(Backend::best());
+        for backend in Backend::available().skip(1) {
+            assert!(on(backend) == want, "{instruction} on {backend}");
         }
     }
 }

@@ -1,0 +1,77 @@
+//! The steps of `cargo xtask test` that use other targets, an older compiler, or valgrind.
+
+use std::path::PathBuf;
+
+use xshell::{Cmd, Shell, cmd};
+
+use crate::test::{Done, is_installed};
+use crate::workspace_root;
+
+const ARM: &str = "aarch64-unknown-linux-gnu";
+/// It has no `std` at all, so no dependency can bring it in unseen.
+const BARE_METAL: &str = "thumbv7em-none-eabihf";
+const NO_OLD_RUST: Done =
+    Done::Skipped("the minimum Rust in target/minimum-rust, which .ci/install puts there");
+
+/// Runs the cargo of the minimum Rust version, whose toolchain has both of the targets above.
+fn old_cargo(shell: &Shell) -> Option<Cmd<'_>> {
+    let programs: PathBuf = workspace_root().join("target/minimum-rust/bin");
+    programs.exists().then(|| {
+        (shell.cmd(programs.join("cargo")))
+            .env("RUSTC", programs.join("rustc"))
+            .env("RUSTDOC", programs.join("rustdoc"))
+            .env("CARGO_TARGET_DIR", workspace_root().join("target/minimum-rust-build"))
+    })
+}
+
+pub(crate) fn no_std(shell: &Shell) -> anyhow::Result<Done> {
+    let check =
+        ["check", "--locked", "-p", "ptxmath-arch", "-p", "ptxmath", "--no-default-features"];
+    cmd!(shell, "cargo {check...}").run()?;
+    let Some(cargo) = old_cargo(shell) else { return Ok(NO_OLD_RUST) };
+    cargo.args(check).args(["--target", BARE_METAL]).run()?;
+    Ok(Done::Passed)
+}
+
+/// The core's tests, and a sampled validation of the NEON back end, under emulation.
+pub(crate) fn arm(shell: &Shell) -> anyhow::Result<Done> {
+    if !is_installed(shell, "qemu-aarch64") || !is_installed(shell, "aarch64-linux-gnu-gcc") {
+        return Ok(Done::Skipped(
+            "qemu-user and gcc-aarch64-linux-gnu, which .ci/install installs",
+        ));
+    }
+    for selection in [
+        &["--lib", "--test", "core", "--", "--skip", "fit::", "--skip", "accuracy::"][..],
+        &["--test", "validate", "--", "seeded_cases", "swept_blocks_of_f32"],
+    ] {
+        let Some(cargo) = old_cargo(shell) else { return Ok(NO_OLD_RUST) };
+        cargo
+            .args(["test", "--locked", "--target", ARM, "-p", "ptxmath", "-p", "ptxmath-validate"])
+            .args(selection)
+            .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc")
+            .env(
+                "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER",
+                "qemu-aarch64 -L /usr/aarch64-linux-gnu",
+            )
+            .run()?;
+    }
+    Ok(Done::Passed)
+}
+
+pub(crate) fn minimum_rust(shell: &Shell) -> anyhow::Result<Done> {
+    let Some(cargo) = old_cargo(shell) else { return Ok(NO_OLD_RUST) };
+    cargo.args(["check", "--locked", "--workspace", "--all-targets"]).run()?;
+    Ok(Done::Passed)
+}
+
+/// valgrind hides AVX-512, but the loop that touches memory is the same for every back end.
+pub(crate) fn valgrind(shell: &Shell) -> anyhow::Result<Done> {
+    if !is_installed(shell, "valgrind") {
+        return Ok(Done::Skipped("valgrind"));
+    }
+    let runner =
+        "target.'cfg(all())'.runner = 'valgrind --quiet --error-exitcode=1 --partial-loads-ok=no'";
+    cmd!(shell, "cargo --config {runner} test --locked -p ptxmath --test core every_length")
+        .run()?;
+    Ok(Done::Passed)
+}
