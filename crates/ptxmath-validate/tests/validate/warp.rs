@@ -74,7 +74,7 @@ fn fnv(words: &[u32]) -> u64 {
 }
 
 /// The hash of an H200's words, which the test below prints.
-const RECORDED: u64 = 0;
+const RECORDED: u64 = 0x7ce4_9529_164e_ad7d;
 
 #[test]
 fn the_model_gives_the_recorded_words() {
