@@ -1,5 +1,6 @@
 //! Why a text was refused, and where.
 
+use core::fmt;
 use core::ops::Range;
 
 use crate::short_text::ShortText;
@@ -7,11 +8,19 @@ use crate::{ArchId, Incompatible};
 
 /// A text that names no architecture or version. It points at the offending item.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("`{item}`: {problem}")]
 pub struct ParseError {
     item: ShortText,
     span: Range<usize>,
     problem: Problem,
+}
+
+impl fmt::Display for ParseError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.item.as_str().trim().is_empty() {
+            write!(f, "`{}`: ", self.item)?;
+        }
+        self.problem.fmt(f)
+    }
 }
 
 impl ParseError {

@@ -1,8 +1,8 @@
 //! `ptxmath arch`: explains and converts architecture lists.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use ptxmath_arch::{
     ArchId, ArchList, Code, ComputeCapability, CudaVersion, Dialect, Incompatible, Keyword, Limits,
     Suffix, Target,
@@ -52,7 +52,7 @@ enum Tool {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let text = match args.list.join(" ") {
-        dash if dash == "-" => io::read_to_string(io::stdin()).context("cannot read stdin")?,
+        dash if dash == "-" => read_stdin()?,
         text => text,
     };
     let written: ArchList = text.parse()?;
@@ -90,6 +90,14 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     }
     let none_runs = targets.iter().all(|&target| matches!(verdict(target), Some(Err(_))));
     Ok(if none_runs { Answer::No } else { Answer::Yes })
+}
+
+fn read_stdin() -> anyhow::Result<String> {
+    const LIMIT: u64 = 1 << 16;
+    let mut bytes = Vec::new();
+    io::stdin().take(LIMIT + 1).read_to_end(&mut bytes).context("cannot read stdin")?;
+    ensure!(bytes.len() as u64 <= LIMIT, "the list is longer than the limit of 64 KiB");
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 /// The value of a `--runs-on` option.

@@ -34,7 +34,10 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let name = args.file.display();
-    let file = files::read(&args.file, MAX_FILE_BYTES)?;
+    let mut file = files::read(&args.file, MAX_FILE_BYTES)?;
+    if let Some((encoding, _)) = encoding_rs::Encoding::for_bom(&file) {
+        file = encoding.decode(&file).0.into_owned().into_bytes();
+    }
     let images = ptxmath_image::inspect(&file).with_context(|| name.to_string())?;
     let device = args.runs_on.as_deref().map(arch::device).transpose()?;
     let chosen = device.and_then(|device| device.select_image(images.iter().map(|i| i.code)));

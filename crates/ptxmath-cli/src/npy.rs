@@ -9,6 +9,8 @@ use ptxmath::Type;
 
 use crate::files::Pending;
 
+const MAGIC: &[u8] = b"\x93NUMPY";
+
 /// An array of numbers, whatever the file's byte order and axis order were.
 #[derive(Clone)]
 pub(crate) struct Array {
@@ -58,7 +60,8 @@ impl Array {
 
     fn from_bytes(mut file: Vec<u8>) -> anyhow::Result<Self> {
         ensure!(!file.starts_with(b"PK"), "it is an .npz archive; save one array with numpy.save");
-        ensure!(file.starts_with(b"\x93NUMPY"), "it is not an .npy file");
+        ensure!(file.starts_with(MAGIC), "it is not an .npy file");
+        check_header(&file)?;
         let mut rest = &file[..];
         let header = NpyHeader::from_reader(&mut rest).context("its header is damaged")?;
         let DType::Plain(dtype) = header.dtype() else { bail!("it holds records, not numbers") };
@@ -120,6 +123,20 @@ impl Array {
     }
 }
 
+/// npyz allocates the length that a header claims, and takes exponential time over nested brackets.
+fn check_header(file: &[u8]) -> anyhow::Result<()> {
+    let header = match file[MAGIC.len()..] {
+        [1, _, low, high, ref rest @ ..] => rest.get(..u16::from_le_bytes([low, high]).into()),
+        [_, _, a, b, c, d, ref rest @ ..] => rest.get(..u32::from_le_bytes([a, b, c, d]) as usize),
+        _ => None,
+    };
+    let header = header.context("its header is damaged or truncated")?;
+    // An array of numbers has one pair of braces, and one pair of parentheses for its shape.
+    let brackets = header.iter().filter(|byte| b"{([".contains(byte)).count();
+    ensure!(brackets <= 2, "it holds records, not numbers");
+    Ok(())
+}
+
 fn to_c_order(data: &[u8], shape: &[u64], element_bytes: usize) -> Vec<u8> {
     let count = data.len() / element_bytes;
     let mut reordered = Vec::with_capacity(data.len());
@@ -175,6 +192,7 @@ mod tests {
             (b"\x93NUMPY\x02\0\xff\xff\xff\xff".to_vec(), "damaged"),
             (file("<f4", "False", "(2,)", &[0; 7]), "truncated"),
             (file("<f4", "False", "(4611686018427387904, 4, 9)", &[]), "shape"),
+            (file("<f4", "False", &"[".repeat(40), &[]), "records"),
             (file("<U1", "False", "(1,)", &[0; 4]), "not numbers"),
         ] {
             let error = format!("{:#}", Array::from_bytes(bytes).err().unwrap());

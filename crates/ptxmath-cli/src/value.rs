@@ -71,7 +71,10 @@ fn mask(width: u32) -> u64 {
 
 /// Reads a value of `ty`, as [`HELP`] describes. A decimal is rounded once, to nearest.
 pub(crate) fn parse(text: &str, ty: Type) -> anyhow::Result<u64> {
+    // Twice the longest exact decimal of an f64. Reading takes quadratic time.
+    const MOST_BYTES: usize = 2200;
     let text = text.trim();
+    ensure!(text.len() <= MOST_BYTES, "a value is longer than the limit of {MOST_BYTES} bytes");
     // U+2212 is the minus sign of text pasted from a paper or a web page.
     let plain = text.to_ascii_lowercase().replace('\u{2212}', "-").replace('_', "");
     parse_plain(&plain, ty).with_context(|| format!("cannot read `{text}` as {ty}"))

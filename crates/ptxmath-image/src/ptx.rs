@@ -21,7 +21,9 @@ impl<'a> Tokens<'a> {
             };
             let (length, is_token) = match text {
                 [] => return Ok(None),
-                [b'/', b'/', ..] => (past(2, b"\n").unwrap_or(text.len()), false),
+                [b'/', b'/', ..] => {
+                    (text.iter().take_while(|byte| !b"\r\n".contains(byte)).count(), false)
+                }
                 [b'/', b'*', ..] => (past(2, b"*/").ok_or(Error::Truncated("a comment"))?, false),
                 [b'"', ..] => (past(1, b"\"").ok_or(Error::Truncated("a string"))?, false),
                 [b'{' | b'}', ..] => (1, true),

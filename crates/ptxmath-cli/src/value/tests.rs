@@ -45,6 +45,7 @@ fn a_refusal_names_its_cause() {
         ("1e39", F32, "too large"),
         ("1e", F32, "not a number"),
         ("--1", F32, "not a number"),
+        (&"1".repeat(3000), F64, "limit"),
         ("", F32, "not a number"),
         ("0f3f80", F32, "8 hex digits"),
         ("0f3f800000", F64, "for 32-bit types"),

@@ -23,6 +23,9 @@ fn nvcc_options_need_no_quotes() {
 fn reads_nvidia_smi_from_stdin() {
     let mut command = ptxmath("arch - --to torch");
     assert_eq!(output(command.write_stdin("compute_cap\r\n8.9\r\n8.9\r\n"), 0), "8.9\n");
+    let utf16 = b"\xff\xfe9\0.\x000\0".to_vec();
+    assert_eq!(output(command.write_stdin(utf16), 0), "9.0\n");
+    assert!(output(command.write_stdin("90 ".repeat(30_000)), 2).contains("limit"));
 }
 
 #[test]

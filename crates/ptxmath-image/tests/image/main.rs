@@ -57,7 +57,7 @@ fn a_host_object_gives_its_fatbin() {
 
 #[test]
 fn ptx_is_read_past_comments_and_options() {
-    let text = b"\xef\xbb\xbf// .target sm_50 \xe9 {\r\n/* .version 1.0 */.version\t8.8\r\n\
+    let text = b"\xef\xbb\xbf// .target sm_50 \xe9 {\r/* .version 1.0 */.version\t8.8\r\n\
         .target texmode_unified,sm_120f, debug\r\n.file 1 \"a{.cu\"\r\n.entry k() {{ ret; }}\0";
     assert_eq!(names(text), ["compute_120f"]);
     assert_eq!(inspect(text).unwrap()[0].ptx_version, Some(PtxVersion::new(8, 8)));
