@@ -7,7 +7,11 @@ RING(add_, +)
 RING(sub_, -)
 RING(mul_, *)
 
-template <class T> INLINE T div_(T a, T b) { return a / b; }
+// An integer divided by zero has every bit set, as on the hardware. Left undefined, an 8-bit result
+// would spill out of its byte.
+template <class T> INLINE T div_(T a, T b) { return b == 0 ? T(-1) : T(a / b); }
+INLINE f32 div_(f32 a, f32 b) { return a / b; }
+INLINE f64 div_(f64 a, f64 b) { return a / b; }
 
 INLINE f32 fma_(f32 a, f32 b, f32 c) { return fmaf(a, b, c); }
 INLINE f64 fma_(f64 a, f64 b, f64 c) { return fma(a, b, c); }

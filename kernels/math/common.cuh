@@ -2,8 +2,6 @@
 //
 // Each module's file defines `name_` for the catalogue's function `name` (the underscore, because
 // `and`, `or` and `not` are keywords). ptxmath-gen appends an `extern "C"` wrapper for each symbol.
-// Everything here has one defined result: the optimiser gets no undefined behaviour to exploit,
-// except in integer division.
 
 #define INLINE __device__ __forceinline__
 

@@ -29,9 +29,9 @@ LIBRARY_2(hypot)
 EXTREME(min, <)
 EXTREME(max, >)
 
-#define REMAINDER(name, of_floats)                               \
-    template <class T> INLINE T name(T a, T b) { return a % b; } \
-    INLINE f32 name(f32 a, f32 b) { return of_floats##f(a, b); } \
+#define REMAINDER(name, of_floats)                                                    \
+    template <class T> INLINE T name(T a, T b) { return b == 0 ? T(-1) : T(a % b); }  \
+    INLINE f32 name(f32 a, f32 b) { return of_floats##f(a, b); }                      \
     INLINE f64 name(f64 a, f64 b) { return of_floats(a, b); }
 REMAINDER(mod_, fmod)
 REMAINDER(rem_, remainder)

@@ -1,9 +1,11 @@
 #![doc = include_str!("../README.md")]
 
 mod catalogue;
+mod edit;
 mod error;
 mod generate;
 mod half_rules;
+mod inline;
 mod library;
 mod nvrtc;
 mod options;

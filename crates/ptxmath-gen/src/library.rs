@@ -7,6 +7,8 @@ use std::str::FromStr;
 use ptxmath_arch::{ArchId, PtxVersion};
 use ptxmath_syntax::{Linkage, Module, Span, identifiers};
 
+use crate::edit::{self, rename};
+use crate::inline::inline;
 use crate::{Error, Function};
 
 /// Math functions as PTX, with the helpers and tables that they need.
@@ -73,9 +75,15 @@ impl Library {
         self.items.iter().flat_map(|item| [&item.text, "\n\n"]).collect()
     }
 
-    /// `module` with the definitions of the catalogue's functions that it calls, in place of any
+    /// `module` with the catalogue's functions that it calls pasted in and inlined, in place of any
     /// `.extern` prototypes of them. Its `.version` is raised if this library's is higher.
+    ///
+    /// ptxas inlines nothing itself, so this is the way to the speed of CUDA's own functions. As
+    /// with those, ptxas may then fuse a function's last multiply into the caller's add. A call is
+    /// inlined when its values go in `.param` variables that no other kind of call shares, which is
+    /// how NVVM writes every call.
     pub fn paste_into(&self, module: &str) -> Result<String, Error> {
+        let module = module.trim_start_matches('\u{feff}').trim_end_matches('\0');
         let parsed: Module = module.parse()?;
         if parsed.address_size != 64 || self.target.ptx_compiles_for(parsed.target).is_err() {
             return Err(Error::Paste { library: self.target, module: parsed.target });
@@ -87,20 +95,18 @@ impl Library {
             .collect();
 
         let targets = [parsed.target.to_string()].into_iter().chain(parsed.target_options.clone());
-        let mut pasted = format!(
-            "{}.version {}\n.target {}\n.address_size 64\n\n{}",
-            module[..parsed.header.range().start].trim_start_matches('\u{feff}'),
+        let header = format!(
+            ".version {}\n.target {}\n.address_size 64\n\n{}",
             self.version.max(parsed.version),
             targets.collect::<Vec<_>>().join(", "),
             self.select(&missing)?.definitions(),
         );
         let symbols: HashSet<&str> = missing.iter().map(|function| function.symbol()).collect();
-        let mut copied = parsed.header.range().end;
-        for prototype in parsed.functions.iter().filter(|f| symbols.contains(&*f.name)) {
-            pasted += &module[copied..prototype.span.range().start];
-            copied = prototype.span.range().end;
-        }
-        Ok(pasted + &module[copied..])
+        let prototypes = parsed.functions.iter().filter(|f| symbols.contains(&*f.name));
+        let mut edits = Vec::from_iter(prototypes.map(|f| (f.span.range(), String::new())));
+        edits.push((parsed.header.range(), header));
+        let pasted = edit::apply(module, 0..module.len(), edits);
+        Ok(inline(&pasted, &pasted.parse()?, &symbols))
     }
 
     pub(crate) fn relabelled(&self, version: PtxVersion) -> Library {
@@ -131,17 +137,6 @@ impl Library {
 /// A helper's name before an earlier selection renamed it.
 fn without_owner(name: &str) -> &str {
     name.split_once('$').filter(|(owner, _)| owner.starts_with("___")).map_or(name, |parts| parts.1)
-}
-
-fn rename(text: &str, renamed: &HashMap<&str, String>) -> String {
-    let (mut output, mut copied) = (String::new(), 0);
-    for (word, span) in identifiers(text) {
-        if let Some(new) = renamed.get(word) {
-            output.extend([&text[copied..span.range().start], new]);
-            copied = span.range().end;
-        }
-    }
-    output + &text[copied..]
 }
 
 impl FromStr for Library {

@@ -7,12 +7,12 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use ptxmath_arch::{ArchId, ArchList, Keyword, PtxVersion};
 use ptxmath_gen::{Function, Group, Library, Options, Toolkit};
 use rayon::prelude::*;
 
-use crate::Answer;
+use crate::{Answer, progress};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -105,8 +105,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     eprintln!("Compiling with CUDA {} at {}", toolkit.version(), toolkit.root().display());
 
     let total = jobs.iter().map(|(_, functions)| functions.len() as u64).sum();
-    let style = ProgressStyle::with_template("{bar:40} {pos}/{len} functions, {elapsed}")?;
-    let progress = ProgressBar::new(total).with_style(style);
+    let progress = progress::bar("compiling", total);
     progress.tick();
     let generated: anyhow::Result<Vec<_>> = (jobs.par_iter())
         .map(|(arch, functions)| generate(&toolkit, &args, *arch, functions, &progress))
