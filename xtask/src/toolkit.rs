@@ -10,7 +10,7 @@ use anyhow::{Context, ensure};
 pub(crate) const DEFAULT: &str = "13.0";
 
 /// The releases that the `needs_toolkit` tests use.
-const FOR_TESTS: [&str; 5] = ["11.8", "12.6", "12.8", "12.9", DEFAULT];
+const FOR_TESTS: [&str; 6] = ["11.8", "12.6", "12.8", "12.9", DEFAULT, "13.5"];
 
 /// The patch levels of one release's wheels.
 struct Pin {

@@ -5,6 +5,8 @@ use crate::{ptxmath, root};
 const PAGES: &[&str] = &[
     // One line for each page.
     "docs/architectures.md",
+    "docs/gen-ptx.md",
+    "docs/math-functions.md",
 ];
 
 #[test]

@@ -5,6 +5,7 @@ mod arch;
 mod devices;
 mod docs;
 mod eval;
+mod gen_ptx;
 mod inspect;
 mod list;
 mod shell;
