@@ -5,8 +5,8 @@ use xshell::{Shell, cmd};
 use crate::test::Done;
 use crate::{python, workspace_root};
 
-/// Pinned, so that a new release of a linter cannot fail an old commit. NumPy has mypy's stubs.
-const PYTHON_TOOLS: [&str; 3] = ["ruff==0.17.8", "mypy==2.5.0", "numpy==2.2.6"];
+/// Pinned, so that a new release of a linter cannot fail an old commit. mypy reads the last two.
+const PYTHON_TOOLS: [&str; 4] = ["ruff==0.17.8", "mypy==2.5.0", "numpy==2.2.6", "ml_dtypes==0.5.3"];
 
 pub(crate) fn rustfmt(shell: &Shell) -> anyhow::Result<Done> {
     cmd!(shell, "cargo fmt --all --check").run()?;
@@ -14,7 +14,7 @@ pub(crate) fn rustfmt(shell: &Shell) -> anyhow::Result<Done> {
 }
 
 pub(crate) fn clippy(shell: &Shell) -> anyhow::Result<Done> {
-    cmd!(shell, "cargo clippy --locked --workspace --all-targets -- --deny warnings").run()?;
+    cmd!(shell, "cargo clippy --locked --workspace --all-targets --features ptxmath-py/python -- --deny warnings").run()?;
     Ok(Done::Passed)
 }
 

@@ -9,9 +9,9 @@ mod fit;
 mod gen_ptx;
 mod install;
 mod install_check;
-mod python;
 mod lint;
 mod portability;
+mod python;
 mod test;
 mod toolkit;
 

@@ -8,12 +8,10 @@ use crate::test::{Done, is_installed};
 use crate::workspace_root;
 
 const ARM: &str = "aarch64-unknown-linux-gnu";
-/// It has no `std` at all, so no dependency can bring it in unseen.
-const BARE_METAL: &str = "thumbv7em-none-eabihf";
 const NO_OLD_RUST: Done =
     Done::Skipped("the minimum Rust in target/minimum-rust, which .ci/install puts there");
 
-/// Runs the cargo of the minimum Rust version, whose toolchain has both of the targets above.
+/// Runs the cargo of the minimum Rust version, whose toolchain has the Arm target.
 fn old_cargo(shell: &Shell) -> Option<Cmd<'_>> {
     let programs: PathBuf = workspace_root().join("target/minimum-rust/bin");
     programs.exists().then(|| {
@@ -24,12 +22,34 @@ fn old_cargo(shell: &Shell) -> Option<Cmd<'_>> {
     })
 }
 
+/// A crate with its own panic handler fails to compile if anything that it uses brings in `std`.
 pub(crate) fn no_std(shell: &Shell) -> anyhow::Result<Done> {
-    let check =
-        ["check", "--locked", "-p", "ptxmath-arch", "-p", "ptxmath", "--no-default-features"];
-    cmd!(shell, "cargo {check...}").run()?;
-    let Some(cargo) = old_cargo(shell) else { return Ok(NO_OLD_RUST) };
-    cargo.args(check).args(["--target", BARE_METAL]).run()?;
+    let folder = workspace_root().join("target/no-std");
+    shell.write_file(
+        folder.join("Cargo.toml"),
+        "[workspace]
+[package]
+name = 'bare'
+edition = '2024'
+[lib]
+path = 'lib.rs'
+\
+         [dependencies]
+ptxmath = { path = '../../crates/ptxmath', default-features = false }
+",
+    )?;
+    shell.write_file(
+        folder.join("lib.rs"),
+        "#![no_std]
+pub use ptxmath::*;
+#[panic_handler]
+fn halt(_: &core::panic::PanicInfo) -> ! { loop {} }
+",
+    )?;
+    shell.copy_file(workspace_root().join("Cargo.lock"), &folder)?;
+    cmd!(shell, "cargo check --manifest-path {folder}/Cargo.toml").run()?;
+    cmd!(shell, "cargo clippy --locked -p ptxmath --no-default-features -- --deny warnings")
+        .run()?;
     Ok(Done::Passed)
 }
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use xshell::{Shell, cmd};
 
-use crate::{corpus, lint, portability, toolkit};
+use crate::{corpus, install_check, lint, portability, python, toolkit};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -33,6 +33,8 @@ const EVERY_COMMIT: &[Step] = &[
     ("rustdoc", lint::rustdoc),
     ("rust tests", rust_tests),
     ("toolkit tests", toolkit_tests),
+    ("c install", c_install),
+    ("python tests", python_tests),
     ("no std", portability::no_std),
     ("arm", portability::arm),
 ];
@@ -40,6 +42,7 @@ const EVERY_COMMIT: &[Step] = &[
 const FULL: &[Step] = &[
     ("minimum rust", portability::minimum_rust),
     ("valgrind", portability::valgrind),
+    ("installs", installs),
     ("slow tests", slow_tests),
     ("gpu tests", gpu_tests),
 ];
@@ -82,10 +85,31 @@ fn rust_tests(shell: &Shell) -> anyhow::Result<Done> {
 /// It has no tests, and Windows cannot replace a program while it runs.
 const NOT_XTASK: [&str; 2] = ["--exclude", "xtask"];
 
+const HAS_WHEELS: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+const NO_WHEELS: Done = Done::Skipped("x86-64 Linux, for the pinned wheels of NVIDIA and Triton");
+
+fn python_tests(shell: &Shell) -> anyhow::Result<Done> {
+    if !HAS_WHEELS {
+        return Ok(NO_WHEELS);
+    }
+    python::run(shell, &python::Args::default()).map(|()| Done::Passed)
+}
+
+fn c_install(shell: &Shell) -> anyhow::Result<Done> {
+    if !cfg!(unix) || !is_installed(shell, "cmake") || !is_installed(shell, "pkg-config") {
+        return Ok(Done::Skipped("a Unix with cmake and pkg-config"));
+    }
+    install_check::check(shell, install_check::Part::C).map(|()| Done::Passed)
+}
+
+fn installs(shell: &Shell) -> anyhow::Result<Done> {
+    install_check::run(shell, &install_check::Args::default()).map(|()| Done::Passed)
+}
+
 /// Ignored tests have what they need in their names: `needs_toolkit`, `needs_gpu` or `slow`.
 fn ignored_tests(shell: &Shell, profile: &str, filter: &[&str]) -> anyhow::Result<Done> {
-    if !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
-        return Ok(Done::Skipped("x86-64 Linux, for the pinned wheels of NVIDIA and Triton"));
+    if !HAS_WHEELS {
+        return Ok(NO_WHEELS);
     }
     toolkit::install_for_tests()?;
     corpus::compile(shell)?;

@@ -68,7 +68,8 @@ struct Bench {
 }
 
 impl Bench {
-    /// The median of criterion's samples in nanoseconds a value, or NaN if it was filtered out.
+    /// The fastest of criterion's samples in nanoseconds a value, or NaN if it was filtered out. On a
+    /// shared machine, the others mostly measure the neighbours.
     fn time(&mut self, name: &str, mut work: impl FnMut(&mut [f32])) -> f64 {
         let mut samples = Vec::new();
         self.criterion.bench_function(name, |bencher| {
@@ -80,8 +81,7 @@ impl Bench {
                 elapsed
             });
         });
-        samples.sort_by(f64::total_cmp);
-        samples.get(samples.len() / 2).copied().unwrap_or(f64::NAN)
+        samples.into_iter().fold(f64::NAN, f64::min)
     }
 
     /// Through a pointer, as a peer is called, so that the loop is not vectorised.
@@ -227,6 +227,35 @@ impl Bench {
     }
 }
 
+/// The CPU's peak rate of vector operations, from which a kernel's floor follows.
+#[cfg(target_arch = "x86_64")]
+fn peak_rates(bench: &mut Bench) {
+    macro_rules! independent_adds {
+        ($backend:literal, $register:literal) => {
+            if $backend.parse::<Backend>().is_ok() {
+                let time = bench.time(concat!("peak/", $backend), |_| {
+                    // SAFETY: the CPU has the back end, and every register that changes is declared.
+                    unsafe {
+                        std::arch::asm!(
+                            "2:",
+                            ".rept 4", ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+                            concat!("vpaddd ", $register, "\\n, ", $register, "8, ", $register, "9"),
+                            ".endr", ".endr",
+                            "dec eax", "jnz 2b", "vzeroupper",
+                            inout("eax") COUNT as u32 / 32 => _,
+                            clobber_abi("sysv64"),
+                        );
+                    }
+                });
+                bench.summary += &format!("{:24}{time:8.3} ns a vector operation at best\n", $backend);
+            }
+        };
+    }
+    bench.summary += "\n";
+    independent_adds!("avx512", "zmm");
+    independent_adds!("avx2", "ymm");
+}
+
 fn main() {
     let criterion = Criterion::default()
         .warm_up_time(Duration::from_millis(20))
@@ -237,5 +266,7 @@ fn main() {
     let mut bench = Bench { criterion, results: scattered(0, |_| 0.0), summary: String::new() };
     bench.seven();
     bench.others();
+    #[cfg(target_arch = "x86_64")]
+    peak_rates(&mut bench);
     print!("{}", bench.summary);
 }

@@ -88,13 +88,8 @@ impl<const N: usize> Table<N> {
             if self.curvature_bits == 16 { packed } else { (packed << 17).shr_signed(17) };
 
         let quadratic = curvature.mul_short((t << (17 - offset_bits)).truncated_square());
-        // B t = B (t >> 8) 2^8 + B (t mod 2^8), and each product fits a lane.
-        let (linear_high, linear_low) = (slope * (t >> LOW_BITS), slope * (t & LOW));
-        let (high, low) = if self.falling {
-            (constant - linear_high, quadratic + self.low_bias - linear_low)
-        } else {
-            (constant + linear_high, quadratic + self.low_bias + linear_low)
-        };
-        Sum { high: high + low.shr_signed(LOW_BITS), low: low & LOW }
+        let [high, low] =
+            constant.add_wide_product(quadratic + self.low_bias, slope, t, self.falling);
+        Sum { high, low }
     }
 }

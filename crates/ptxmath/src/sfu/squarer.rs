@@ -48,8 +48,10 @@ pub(crate) fn by_bytes<V: ByteLanes>(t: V) -> V {
 /// The whole product, less what the missing columns would have carried into it.
 #[inline(always)]
 pub(crate) fn by_table(t: u32) -> u32 {
-    let (h, u) = (t >> 10, (t >> 2) & 0xff);
-    ((h * (128 * h + u)) >> 6) - u32::from(LOST_CARRIES[h as usize % 64][u as usize % 64])
+    // (256 h) (256 h + 2 u) / 2^15 = 2 h^2 + h u / 64.
+    let both = t >> 2;
+    let whole = ((both & 0x7f00) * (both + (both & 0xff))) >> 15;
+    whole - u32::from(LOST_CARRIES[both as usize / 256 % 64][both as usize % 64])
 }
 
 /// Only the low six bits of `h` and of `u` meet in the missing columns.

@@ -125,6 +125,17 @@ pub(crate) trait Lanes:
         self.fma(other.like(self), SIGN)
     }
 
+    /// Bits 8 to 39 and bits 0 to 7 of `self * 2^8 + low + a * b`, or with `subtract` of `- a * b`.
+    /// `low` is signed, and `a` and `b` have 17 bits.
+    #[inline(always)]
+    fn add_wide_product(self, low: Self, a: Self, b: Self, subtract: bool) -> [Self; 2] {
+        // a b = a (b >> 8) 2^8 + a (b mod 2^8), and each product fits a lane.
+        let (upper, lower) = (a * (b >> 8), a * (b & 0xff));
+        let (high, low) =
+            if subtract { (self - upper, low - lower) } else { (self + upper, low + lower) };
+        [high + low.shr_signed(8), low & 0xff]
+    }
+
     /// `self * 2^counts`, truncated, for signed counts.
     #[inline(always)]
     fn shift_each(self, counts: Self) -> Self {

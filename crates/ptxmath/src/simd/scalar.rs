@@ -48,6 +48,14 @@ impl Lanes for Scalar {
         Self(self.0.unbounded_shr(counts.0))
     }
     #[inline(always)]
+    fn add_wide_product(self, low: Self, a: Self, b: Self, subtract: bool) -> [Self; 2] {
+        let product = i64::from(a.0) * i64::from(b.0);
+        let sum = (i64::from(self.0) << 8)
+            + i64::from(low.0 as i32)
+            + if subtract { -product } else { product };
+        [Self((sum >> 8) as u32), Self(sum as u32 & 0xff)]
+    }
+    #[inline(always)]
     fn shift_each(self, counts: Self) -> Self {
         Self((u64::from(self.0) << 32).unbounded_shr(32u32.wrapping_sub(counts.0)) as u32)
     }
@@ -97,7 +105,16 @@ impl Lanes for Scalar {
     }
     #[inline(always)]
     fn float_to_int(self) -> Self {
-        Self(f32::from_bits(self.0) as i32 as u32)
+        let value = f32::from_bits(self.0);
+        // `as` saturates, which costs x86 six more instructions.
+        #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
+        let whole = {
+            use core::arch::x86_64::{_mm_cvttss_si32, _mm_set_ss};
+            isa!(_mm_cvttss_si32(_mm_set_ss(value)))
+        };
+        #[cfg(not(all(target_arch = "x86_64", target_feature = "sse")))]
+        let whole = value as i32;
+        Self(whole as u32)
     }
     #[inline(always)]
     fn fma(self, b: impl Operand<Self>, c: impl Operand<Self>) -> Self {

@@ -36,19 +36,23 @@ pub(super) fn arithmetic<'a, 'b>(operation: Arithmetic, batch: Batch<'a, 'b>) ->
 }
 
 fn fused<const N: usize, const SUM: bool>(operation: Arithmetic, batch: Batch<'_, '_>) {
+    let plain = !(operation.mode.flush || operation.saturate);
     match operation.mode.rounding {
-        Rounding::Nearest => batch.on_lanes::<N>(Fused::<SUM, 0>(operation)),
-        Rounding::Zero => batch.on_lanes::<N>(Fused::<SUM, 1>(operation)),
-        Rounding::Down => batch.on_lanes::<N>(Fused::<SUM, 2>(operation)),
-        Rounding::Up => batch.on_lanes::<N>(Fused::<SUM, 3>(operation)),
+        Rounding::Nearest if plain => batch.on_lanes::<N>(Fused::<SUM, 0, true>(operation)),
+        Rounding::Nearest => batch.on_lanes::<N>(Fused::<SUM, 0, false>(operation)),
+        Rounding::Zero => batch.on_lanes::<N>(Fused::<SUM, 1, false>(operation)),
+        Rounding::Down => batch.on_lanes::<N>(Fused::<SUM, 2, false>(operation)),
+        Rounding::Up => batch.on_lanes::<N>(Fused::<SUM, 3, false>(operation)),
     }
 }
 
-/// An f32 sum, product or both, as one fused multiply-add.
+/// An f32 sum, product or both, as one fused multiply-add. `PLAIN` promises no `.ftz` or `.sat`.
 #[derive(Clone, Copy)]
-struct Fused<const SUM: bool, const ROUNDING: usize>(Arithmetic);
+struct Fused<const SUM: bool, const ROUNDING: usize, const PLAIN: bool>(Arithmetic);
 
-impl<const N: usize, const SUM: bool, const ROUNDING: usize> Kernel<N> for Fused<SUM, ROUNDING> {
+impl<const N: usize, const SUM: bool, const ROUNDING: usize, const PLAIN: bool> Kernel<N>
+    for Fused<SUM, ROUNDING, PLAIN>
+{
     #[inline(always)]
     fn apply<V: Lanes>(self, operands: [V; N]) -> V {
         let Arithmetic { kind, mode, saturate, .. } = self.0;
@@ -61,12 +65,12 @@ impl<const N: usize, const SUM: bool, const ROUNDING: usize> Kernel<N> for Fused
             }
             None => (first, second, first.splat(if rounding == Rounding::Down { 0 } else { SIGN })),
         };
-        let result = if mode.flush {
+        let result = if !PLAIN && mode.flush {
             fma_flushing(flush(a), flush(b), flush(c), rounding)
         } else {
             a.fma_rounded(b, c, rounding)
         };
-        if saturate {
+        if !PLAIN && saturate {
             result.min_unsigned(ONE).replace(result.outside(0, INFINITY), 0)
         } else {
             canonical(result)
