@@ -197,6 +197,8 @@ fn archives(shell: &Shell, user: &Shell) -> anyhow::Result<()> {
 }
 
 fn pip(user: &Shell, url: &str) -> anyhow::Result<()> {
+    // Older versions of pip refuse a URL with no host.
+    let url = url.replacen("file://", "file://localhost", 1);
     let requirement = format!("ptxmath[cuda] @ git+{url}#subdirectory={}", python::PACKAGE);
     let python =
         python::environment(user, &user.current_dir().join("environment"), &[&requirement])?;

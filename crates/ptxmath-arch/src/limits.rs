@@ -3,6 +3,8 @@
 use crate::{ArchId, ComputeCapability};
 
 /// The limits and features of a compute capability. Memory is in bytes.
+///
+/// CCCL's features that all of them have, such as concurrent kernels, are left out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]

@@ -1,5 +1,6 @@
 //! `ptxmath inspect`: the architectures in a file.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -21,10 +22,9 @@ const MAX_FILE_BYTES: usize = u32::MAX as usize;
 pub(crate) struct Args {
     /// The file to read.
     file: PathBuf,
-    /// Mark the image that this device would use; exit with 1 if there is none.
+    /// Mark the image that this device would use of each fatbin; exit with 1 if there is none.
     ///
-    /// DEVICE is a compute capability in any spelling, or `native` for GPU 0. The images of a
-    /// library with several fatbins are judged as one set.
+    /// DEVICE is a compute capability in any spelling, or `native` for GPU 0.
     #[arg(long, value_name = "DEVICE")]
     runs_on: Option<String>,
     /// Print an array of objects, one for each image.
@@ -40,7 +40,18 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     }
     let images = ptxmath_image::inspect(&file).with_context(|| name.to_string())?;
     let device = args.runs_on.as_deref().map(arch::device).transpose()?;
-    let chosen = device.and_then(|device| device.select_image(images.iter().map(|i| i.code)));
+    // Images come fatbin by fatbin.
+    let fatbins = images.chunk_by(|a, b| a.fatbin == b.fatbin);
+    let choices: HashMap<usize, Option<Code>> = fatbins
+        .map(|all| {
+            (
+                all[0].fatbin,
+                device.and_then(|device| device.select_image(all.iter().map(|i| i.code))),
+            )
+        })
+        .collect();
+    let is_selected = |image: &Image| choices[&image.fatbin] == Some(image.code);
+    let unserved = choices.values().filter(|choice| choice.is_none()).count();
 
     if args.json {
         let objects = images.iter().map(|image| {
@@ -48,33 +59,46 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
                 "arch": image.code.arch(),
                 "kind": kind(image.code),
                 "ptx_version": image.ptx_version,
-                "offset": image.bytes.start,
+                "fatbin": image.fatbin,
+            "offset": image.bytes.start,
                 "size": image.bytes.len(),
             });
             if let Some(device) = device {
                 object["runs"] = image.code.runs_on(device).is_ok().into();
-                object["selected"] = (Some(image.code) == chosen).into();
+                object["selected"] = is_selected(image).into();
             }
             object
         });
         output::json(&objects.collect::<Vec<_>>())?;
     } else {
-        let verdict = |code: Code| match device.map(|device| code.runs_on(device)) {
-            None => String::new(),
-            Some(_) if Some(code) == chosen => "selected".to_owned(),
-            Some(Ok(())) => "would run".to_owned(),
-            Some(Err(reason)) => format!("no: {reason}"),
-        };
-        let rows = grouped(&images).into_iter().map(|(image, count)| {
-            let version =
-                image.ptx_version.map(|version| format!(" {version}")).unwrap_or_default();
-            let times = if count > 1 { format!(" ({count} images)") } else { String::new() };
-            let form = format!("{}{version}{times}", kind(image.code));
-            [image.code.arch().to_string(), form, verdict(image.code)]
+        let rows = grouped(&images).into_iter().map(|group| {
+            let Image { code, ptx_version, .. } = *group[0];
+            let selected = group.iter().filter(|image| is_selected(image)).count();
+            let verdict = match device.map(|device| code.runs_on(device)) {
+                None => String::new(),
+                Some(Err(reason)) => format!("no: {reason}"),
+                Some(Ok(())) if selected == 0 => "would run".to_owned(),
+                Some(Ok(())) if selected == group.len() => "selected".to_owned(),
+                Some(Ok(())) => format!("{selected} selected"),
+            };
+            let version = ptx_version.map(|version| format!(" {version}")).unwrap_or_default();
+            let times =
+                if group.len() > 1 { format!(" ({} images)", group.len()) } else { String::new() };
+            [code.arch().to_string(), format!("{}{version}{times}", kind(code)), verdict]
         });
         output::table("", &rows.collect::<Vec<_>>())?;
     }
-    Ok(if device.is_some() && chosen.is_none() { Answer::No } else { Answer::Yes })
+    match device {
+        Some(_) if unserved == choices.len() => return Ok(Answer::No),
+        Some(device) if unserved > 0 => {
+            eprintln!(
+                "note: {unserved} of the {} fatbins have no image for {device}",
+                choices.len()
+            );
+        }
+        _ => {}
+    }
+    Ok(Answer::Yes)
 }
 
 fn kind(code: Code) -> &'static str {
@@ -87,13 +111,13 @@ fn kind(code: Code) -> &'static str {
 }
 
 /// A library repeats the same few architectures once for each of its source files.
-fn grouped(images: &[Image]) -> Vec<(&Image, usize)> {
-    let mut groups: Vec<(&Image, usize)> = Vec::new();
+fn grouped(images: &[Image]) -> Vec<Vec<&Image>> {
+    let key = |image: &Image| (image.code, image.ptx_version);
+    let mut groups: Vec<Vec<&Image>> = Vec::new();
     for image in images {
-        let key = |image: &Image| (image.code, image.ptx_version);
-        match groups.iter_mut().find(|(first, _)| key(first) == key(image)) {
-            Some((_, count)) => *count += 1,
-            None => groups.push((image, 1)),
+        match groups.iter_mut().find(|group| key(group[0]) == key(image)) {
+            Some(group) => group.push(image),
+            None => groups.push(vec![image]),
         }
     }
     groups

@@ -67,7 +67,7 @@ fn read_class<Header: FileHeader>(file: &[u8]) -> Result<Vec<Image>, Error> {
         Suffix::Plain
     };
     let arch = ArchId::new(number, suffix).map_err(|problem| Error::bad_arch(number, problem))?;
-    Ok(vec![Image { code: Code::Cubin(arch), ptx_version: None, bytes: 0..file.len() }])
+    Ok(vec![Image { code: Code::Cubin(arch), ptx_version: None, bytes: 0..file.len(), fatbin: 0 }])
 }
 
 /// `.nv.compat` is a run of (format, attribute, 16-bit value).

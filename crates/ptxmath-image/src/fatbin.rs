@@ -55,7 +55,7 @@ fn split<'a>(
 
 /// Reads the fatbins in a range of `file`. A linker puts several in a row, with zeros between.
 pub(crate) fn read(file: &[u8], mut rest: Range<usize>) -> Result<Vec<Image>, Error> {
-    let mut images = Vec::new();
+    let (mut images, mut index) = (Vec::new(), 0);
     while let Some(padding) = file[rest.clone()].iter().position(|&byte| byte != 0) {
         rest.start += padding;
         if !file[rest.clone()].starts_with(&MAGIC) {
@@ -70,14 +70,15 @@ pub(crate) fn read(file: &[u8], mut rest: Range<usize>) -> Result<Vec<Image>, Er
         while !entries.is_empty() {
             let (header, payload) = split(file, entries.clone(), &ENTRY)?;
             entries.start = payload.end;
-            images.extend(entry(header, payload)?);
+            images.extend(entry(header, payload, index)?);
         }
+        index += 1;
     }
     Ok(images)
 }
 
 /// `None` for an entry that is not device code, such as an index.
-fn entry(header: &[u8], bytes: Range<usize>) -> Result<Option<Image>, Error> {
+fn entry(header: &[u8], bytes: Range<usize>, fatbin: usize) -> Result<Option<Image>, Error> {
     let version = PtxVersion::new(header[MAJOR_VERSION], header[MINOR_VERSION]);
     let (form, ptx_version): (fn(ArchId) -> Code, _) = match field(header, KIND) {
         1 => (Code::Ptx, Some(version)),
@@ -92,5 +93,5 @@ fn entry(header: &[u8], bytes: Range<usize>) -> Result<Option<Image>, Error> {
     };
     let number = field(header, SM_NUMBER) as u32;
     let arch = ArchId::new(number, suffix).map_err(|problem| Error::bad_arch(number, problem))?;
-    Ok(Some(Image { code: form(arch), ptx_version, bytes }))
+    Ok(Some(Image { code: form(arch), ptx_version, bytes, fatbin }))
 }

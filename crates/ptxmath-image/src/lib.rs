@@ -19,6 +19,9 @@ pub struct Image {
     pub ptx_version: Option<PtxVersion>,
     /// Where it lies in the file. In a fatbin those bytes may be compressed.
     pub bytes: Range<usize>,
+    /// Which of the file's fatbins holds it, from 0. A library has one for each source file, and
+    /// a device chooses an image from each.
+    pub fatbin: usize,
 }
 
 /// Why a file's architectures cannot be named.

@@ -70,5 +70,5 @@ pub(crate) fn read(file: &[u8]) -> Result<Image, Error> {
     if depth > 0 {
         return Err(Error::Truncated("a { } block"));
     }
-    Ok(Image { code: Code::Ptx(arch), ptx_version: Some(version), bytes: 0..file.len() })
+    Ok(Image { code: Code::Ptx(arch), ptx_version: Some(version), bytes: 0..file.len(), fatbin: 0 })
 }

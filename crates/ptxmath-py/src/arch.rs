@@ -3,7 +3,7 @@
 use ptxmath_arch::{ArchId, ArchList, ComputeCapability, Dialect, Entry, Suffix};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat, PyInt, PyString};
+use pyo3::types::{PyDict, PyFloat, PyString};
 
 use crate::errors::{DeviceError, value_error};
 
@@ -33,7 +33,7 @@ impl FromPyObject<'_, '_> for ArchArgument {
         let text = if let Ok((major, minor)) = object.extract::<(i64, i64)>() {
             format!("{major}.{minor}")
         } else if object.is_instance_of::<PyString>()
-            || object.is_instance_of::<PyInt>()
+            || object.extract::<i64>().is_ok()
             || object.is_instance_of::<PyFloat>()
         {
             object.str()?.to_string()

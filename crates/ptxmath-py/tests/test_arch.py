@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import ptxmath
@@ -10,7 +11,13 @@ from ptxmath import Arch, Target
 
 def test_spellings_name_one_architecture():
     assert (
-        len({Arch(x) for x in ("sm_90", "9.0", 90, 9.0, (9, 0), Arch("Hopper"))}) == 1
+        len(
+            {
+                Arch(x)
+                for x in ("sm_90", "9.0", np.int64(90), 9.0, (9, 0), Arch("Hopper"))
+            }
+        )
+        == 1
     )
     arch = Arch("12.0f")
     assert (str(arch), arch.compute_capability, arch.min_ptx_version) == (

@@ -114,7 +114,7 @@ def test_out_takes_any_layout_and_may_overlap():
 def test_pairs_are_neighbours_or_packed():
     halves = X.astype(np.float16)
     assert same(ptxmath.eval("tanh.approx.f16x2", halves), ptxmath.tanh(halves))
-    packed = ptxmath.eval("add.f16x2", halves.view(np.uint32), 0x3C003C00)
+    packed = ptxmath.eval("add.f16x2", halves.view(np.uint32), 1)
     assert same(packed, (halves + np.float16(1)).view(np.uint32))
 
     fp8 = X.astype(ml_dtypes.float8_e4m3fn)
@@ -140,6 +140,7 @@ def test_integers_and_carries():
         (lambda: ptxmath.ex2([1.0, np.float64(1)]), TypeError, "float64 does not fit"),
         (lambda: ptxmath.ex2(np.uint32([1])), TypeError, "uint32 does not fit"),
         (lambda: ptxmath.ex2("1"), TypeError, "does not fit"),
+        (lambda: ptxmath.ex2(np.ma.masked_less(X, 0)), TypeError, "mask"),
         (lambda: ptxmath.ex2([None]), TypeError, "does not fit"),
         (lambda: ptxmath.rcp(np.float64(1)), TypeError, "needs ftz=True"),
         (lambda: ptxmath.tanh(X, ftz=True), ValueError, "no .ftz form"),
@@ -171,8 +172,10 @@ def test_mistakes_are_ordinary_exceptions(call, error, text):
 
 def test_every_instruction_runs_with_its_own_types():
     for instruction in ptxmath.instructions():
-        results = ptxmath.eval(instruction, *[[0, 1]] * len(instruction.operands))
-        assert np.shape(results) == ((2,) if len(instruction.results) == 1 else (2, 2))
+        operands = [[[0, 1]] * 3] * len(instruction.operands)
+        results = ptxmath.eval(instruction, *operands)
+        results = results if isinstance(results, tuple) else (results,)
+        assert [len(result) for result in results] == [3] * len(instruction.results)
 
 
 @pytest.fixture

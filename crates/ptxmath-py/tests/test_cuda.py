@@ -33,6 +33,16 @@ def test_narrow_values_and_python_numbers():
     assert np.array_equal(ptxmath.math_function("mul")(z, [2, 1j]), z * [2, 1j])
 
 
+def test_c_names_have_cs_meaning():
+    calls = [
+        ("fmaxf", np.nan, 2),
+        ("fminf", 2, np.nan),
+        ("fmodf", 5, 3),
+        ("remainder", 5, 3),
+    ]
+    assert [ptxmath.math_function(name)(a, b) for name, a, b in calls] == [2, 2, 2, -1]
+
+
 def test_fast_math_is_the_approximate_instruction():
     x = np.linspace(-50, 50, 999, dtype=np.float32)
     fast = ptxmath.math_function("sinf", fast_math=True)(x)

@@ -46,3 +46,22 @@ fn mistakes_are_refused_before_the_sweep() {
     );
     assert_error("accuracy ex2.approx.f32 --plot plot.png", "SVG");
 }
+
+/// The sweeps take a quarter of an hour, so this only evaluates each row's input again.
+#[test]
+fn the_manuals_inputs_have_the_errors_that_it_states() {
+    let manual = std::fs::read_to_string(crate::root().join("docs/accuracy.md")).unwrap();
+    let rows: Vec<&str> = manual.lines().filter(|line| line.starts_with("| `")).collect();
+    assert!(rows.len() > 20);
+    for row in rows {
+        let cells: Vec<&str> = row.split('|').map(|cell| cell.trim_matches([' ', '`'])).collect();
+        let [_, sweep, kind, figure, input, ..] = cells[..] else { panic!("{row}") };
+        let instruction = sweep.split(" --range").next().unwrap();
+        let report =
+            output(&mut ptxmath(&format!("accuracy {instruction} --range {input}..{input}")), 0);
+        assert!(
+            report.lines().any(|line| line.contains(kind) && line.contains(figure)),
+            "{row}\n{report}"
+        );
+    }
+}

@@ -4,9 +4,11 @@ use crate::{ptxmath, root};
 
 const PAGES: &[&str] = &[
     // One line for each page.
+    "docs/accuracy.md",
     "docs/architectures.md",
     "docs/gen-ptx.md",
     "docs/math-functions.md",
+    "docs/eval.md",
 ];
 
 #[test]

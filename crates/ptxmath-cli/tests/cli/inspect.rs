@@ -17,6 +17,16 @@ fn says_which_image_a_device_uses() {
 }
 
 #[test]
+fn each_fatbin_of_a_library_has_its_own_choice() {
+    let read = |name| std::fs::read(crate::root().join(DATA).join(name)).unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, [read("cuda12.fatbin"), read("cuda13.fatbin")].concat()).unwrap();
+    let images = json(&format!("inspect '{}' --runs-on 10.3", file.path().display()), 0);
+    let chosen = images.as_array().unwrap().iter().filter(|image| image["selected"] == true);
+    assert_eq!(chosen.map(|image| &image["arch"]).collect::<Vec<_>>(), ["sm_100f", "sm_80"]);
+}
+
+#[test]
 fn a_foreign_or_missing_file_is_named() {
     assert_error("inspect Cargo.toml", "Cargo.toml: not PTX");
     assert_error("inspect missing.cubin", "cannot read missing.cubin");

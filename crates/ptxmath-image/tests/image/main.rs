@@ -45,9 +45,18 @@ fn a_fatbin_lists_every_image() {
 }
 
 #[test]
+fn a_fatbin_of_cuda_12_keeps_its_suffixes() {
+    assert_eq!(names(data("cuda12.fatbin")), ["sm_52", "sm_90a", "sm_100f", "compute_100a"]);
+}
+
+#[test]
 fn fatbins_in_a_row_are_all_read() {
     let one = data("cuda13.fatbin");
-    assert_eq!(names([&one[..], &[0; 8], &one].concat()).len(), 12);
+    let images = inspect(&[&one[..], &[0; 8], &one].concat()).unwrap();
+    assert_eq!(
+        images.iter().map(|image| image.fatbin).collect::<Vec<_>>(),
+        [[0; 6], [1; 6]].concat()
+    );
 }
 
 #[test]

@@ -48,6 +48,8 @@ def has_dtype(value: object) -> bool:
 
 def as_array(value: Any) -> Array:
     """The same memory as an array, where `value` has memory."""
+    if isinstance(value, np.ndarray) and hasattr(value, "filled"):
+        raise TypeError("the mask would be lost; pass the array's .filled() or .data")
     if not is_tensor(value):
         return np.asarray(value)
     if value.device.type != "cpu":

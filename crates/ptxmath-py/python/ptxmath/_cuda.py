@@ -19,6 +19,16 @@ from ._types import convert, native
 Folder: TypeAlias = str | Path
 
 
+# Where C's name differs from the one in the math modules.
+_C_NAMES = {
+    "fabs": "abs",
+    "fmax": "max",
+    "fmin": "min",
+    "fmod": "mod",
+    "remainder": "rem",
+}
+
+
 class Options(NamedTuple):
     arch: ArchLike | None
     fast_math: bool
@@ -69,14 +79,18 @@ def compile_cuda(
     return _toolkit(toolkit).compile(source, Options(arch, fast_math, ftz, fmad, flags))
 
 
+def _named(name: str) -> list[_Overload]:
+    found = _native.math_functions(_C_NAMES.get(name, name))
+    return [_Overload(*fields) for fields in found]
+
+
 def _overloads(name: str) -> list[_Overload]:
     try:
-        return [_Overload(*fields) for fields in _native.math_functions(name)]
+        return _named(name.strip())
     except ValueError:
         # As in C, a final f names the float32 version.
-        stem = name.strip().removesuffix("f")
         with suppress(ValueError):
-            overloads = [_Overload(*fields) for fields in _native.math_functions(stem)]
+            overloads = _named(name.strip().removesuffix("f"))
             if floats := [o for o in overloads if set(o.parameters) == {"float32"}]:
                 return floats
         raise

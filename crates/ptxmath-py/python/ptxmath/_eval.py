@@ -12,7 +12,7 @@ from . import _native
 from ._arch import ArchLike
 from ._arrays import Array, as_array, has_dtype, like_inputs, map_elements
 from ._native import Instruction
-from ._types import convert, dtype_of, lane_dtype, native, to_operand
+from ._types import convert, dtype_of, float_type, lane_dtype, native, to_operand
 
 _threads = (
     len(os.sched_getaffinity(0))
@@ -58,10 +58,10 @@ def _lanes(value: object, ty: str) -> Array | None:
     dtype = lane_dtype(ty)
     if dtype is None:
         return None
-    array = native(value)
     if has_dtype(value):
+        array = native(value)
         return array if array.dtype == dtype else None
-    return convert(value, dtype) if array.dtype.kind == "f" else None
+    return convert(value, dtype) if float_type(dtype) else None
 
 
 def _outputs(out: object, types: Sequence[str]) -> list[Array]:
@@ -99,7 +99,7 @@ def eval(
     integers as wide as the operand are its bits.
 
     A pair such as f16x2 is either packed in an unsigned integer, or two neighbours on the
-    last axis of an array of its halves. Results follow the operands.
+    last axis of an array of its halves. Results are packed if any operand is.
 
     `arch` is the GPU to emulate, sm_90 by default. The result is an array, a scalar or a
     tensor, as the operands are, or a tuple of two with a carry-out. `out` receives it.
@@ -109,7 +109,7 @@ def eval(
         expected = ", ".join(operand_types)
         raise TypeError(f"{instruction} takes ({expected}), and got {len(arrays)}")
 
-    operands, has_lanes = [], False
+    operands, has_lanes, has_packed = [], False, False
     for index, (value, ty) in enumerate(zip(arrays, operand_types, strict=True)):
         try:
             lanes = _lanes(value, ty)
@@ -119,6 +119,7 @@ def eval(
         except (TypeError, OverflowError) as error:
             raise type(error)(f"operand {index} of {instruction}: {error}") from None
         has_lanes |= lanes is not None
+        has_packed |= lanes is None and ty.endswith("x2")
 
     results = map_elements(
         lambda inputs, outputs: evaluator.run(inputs, outputs, _threads),
@@ -128,7 +129,8 @@ def eval(
     )
     if out is not None:
         return out
-    if has_lanes and (halves := lane_dtype(result_types[0])) is not None:
+    halves = lane_dtype(result_types[0]) if has_lanes and not has_packed else None
+    if halves is not None:
         results = [np.ascontiguousarray(results[0]).view(halves)]
     wrapped = tuple(like_inputs(result, arrays) for result in results)
     return wrapped if len(wrapped) > 1 else wrapped[0]

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Rebuilds the files here from an empty kernel.
-# usage: generate.sh PTXAS_OF_CUDA_12 BIN_DIRECTORY_OF_CUDA_13
+# usage: generate.sh BIN_DIRECTORY_OF_CUDA_12 BIN_DIRECTORY_OF_CUDA_13
 set -eu
 cd "$(dirname "$0")"
 work=$(mktemp -d)
@@ -8,9 +8,13 @@ trap 'rm -r "$work"' EXIT
 
 for arch in sm_52 sm_90 sm_90a sm_100 sm_100f sm_100a; do
     printf '.version 8.8\n.target %s\n.address_size 64\n.visible .entry k() { ret; }\n' $arch >"$work/$arch.ptx"
-    "$1" -arch $arch "$work/$arch.ptx" -o cuda12-$arch.cubin
+    "$1/ptxas" -arch $arch "$work/$arch.ptx" -o cuda12-$arch.cubin
     [ $arch = sm_52 ] || "$2/ptxas" -arch $arch "$work/$arch.ptx" -o cuda13-$arch.cubin
 done
+
+"$1/fatbinary" --create cuda12.fatbin --compress-all \
+    --image3 kind=elf,sm=52,file=cuda12-sm_52.cubin --image3 kind=elf,sm=90a,file=cuda12-sm_90a.cubin \
+    --image3 kind=elf,sm=100f,file=cuda12-sm_100f.cubin --image3 "kind=ptx,sm=100a,file=$work/sm_100a.ptx"
 
 echo 'extern "C" __global__ void k() {}' >"$work/k.cu"
 targets='-gencode arch=compute_80,code=[sm_86,compute_80] -gencode arch=compute_90a,code=sm_90a
