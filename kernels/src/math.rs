@@ -1,4 +1,4 @@
-//! The CUDA C++ behind `ptxmath-gen`'s math modules.
+//! The CUDA C++ behind `ptxmath-gen`'s math modules. Only that crate can rely on what is in it.
 
 macro_rules! sources {
     ($($name:literal),*) => {

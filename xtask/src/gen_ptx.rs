@@ -17,7 +17,7 @@ pub(crate) fn run(shell: &Shell, mut arguments: Vec<OsString>) -> anyhow::Result
     if words.clone().any(|word| matches!(word, "-h" | "--help" | "--list")) {
         // These need no toolkit.
     } else if from_cuda.next().is_some() {
-        let release = from_cuda.next().filter(|cuda| !Path::new(cuda).exists());
+        let release = from_cuda.next().filter(|cuda| !Path::new(cuda).is_dir());
         if let Some(Ok(release)) = release.map(str::parse::<CudaVersion>)
             && Toolkit::release(release).is_err()
         {

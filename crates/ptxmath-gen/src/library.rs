@@ -75,13 +75,14 @@ impl Library {
         self.items.iter().flat_map(|item| [&item.text, "\n\n"]).collect()
     }
 
-    /// `module` with the catalogue's functions that it calls pasted in and inlined, in place of any
-    /// `.extern` prototypes of them. Its `.version` is raised if this library's is higher.
+    /// `module` with the functions of this library that it calls pasted in and inlined, in place of
+    /// any `.extern` prototypes of them. Its `.version` is raised if this library's is higher. Other
+    /// functions are left for another library, or for the linker.
     ///
     /// ptxas inlines nothing itself, so this is the way to the speed of CUDA's own functions. As
     /// with those, ptxas may then fuse a function's last multiply into the caller's add. A call is
     /// inlined when its values go in `.param` variables that no other kind of call shares, which is
-    /// how NVVM writes every call.
+    /// how NVVM writes every call. None is if that would add more than 32 MiB of text.
     pub fn paste_into(&self, module: &str) -> Result<String, Error> {
         let module = module.trim_start_matches('\u{feff}').trim_end_matches('\0');
         let parsed: Module = module.parse()?;
@@ -89,7 +90,8 @@ impl Library {
             return Err(Error::Paste { library: self.target, module: parsed.target });
         }
         let words: HashSet<&str> = identifiers(module).map(|(word, _)| word).collect();
-        let missing: Vec<Function> = Function::all()
+        let missing: Vec<Function> = self
+            .functions()
             .filter(|function| words.contains(function.symbol()))
             .filter(|function| parsed.function(function.symbol()).is_none_or(|f| f.body.is_none()))
             .collect();

@@ -23,7 +23,7 @@ impl Options {
     }
 
     /// These options as NVRTC takes them.
-    pub fn flags(&self) -> Vec<String> {
+    pub(crate) fn flags(&self) -> Vec<String> {
         let switches = [
             (self.fast_math, "--use_fast_math"),
             (self.ftz, "--ftz=true"),

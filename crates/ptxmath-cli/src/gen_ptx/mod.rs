@@ -4,7 +4,7 @@ mod manifest;
 mod output;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use indicatif::ProgressBar;
@@ -92,13 +92,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
         list(&requests)?;
         return Ok(Answer::Yes);
     }
-    let toolkit = match &args.cuda {
-        None => Toolkit::find(),
-        Some(path) => match path.to_str().and_then(|text| text.parse().ok()) {
-            Some(release) if !path.exists() => Toolkit::release(release),
-            _ => Toolkit::at(path),
-        },
-    }?;
+    let toolkit = toolkit(args.cuda.as_deref())?;
     let jobs = (architectures(&args.arch, &toolkit)?.into_iter())
         .map(|arch| Ok((arch, functions(&requests, arch, &toolkit)?)))
         .collect::<anyhow::Result<Vec<_>>>()?;
@@ -120,6 +114,18 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
         writeln!(io::stdout(), "{}: {} function{plural}", folder.display(), functions.len())?;
     }
     Ok(Answer::Yes)
+}
+
+fn toolkit(cuda: Option<&Path>) -> anyhow::Result<Toolkit> {
+    Ok(match cuda {
+        None => Toolkit::find()?,
+        Some(folder) if folder.is_dir() => Toolkit::at(folder)?,
+        Some(text) => {
+            Toolkit::release(text.to_string_lossy().parse().ok().with_context(|| {
+                format!("--cuda {} is neither a folder nor a release such as 12.6", text.display())
+            })?)?
+        }
+    })
 }
 
 /// What each word of `--only` stands for; without any, one request for everything.

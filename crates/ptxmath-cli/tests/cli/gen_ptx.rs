@@ -22,6 +22,7 @@ fn refuses_bad_arguments_without_a_toolkit() {
     assert_error("gen-ptx -m32", "32-bit addressing");
     assert_error("gen-ptx --ptx-version 8", "`lowest` or a version");
     assert_error("gen-ptx --cuda docs", "docs has no NVRTC library");
+    assert_error("gen-ptx --cuda 12", "neither a folder nor a release such as 12.6");
     assert_error("gen-ptx --cuda 12.77", "CUDA 12.77 was not found");
     let error = output(ptxmath("gen-ptx").env("CUDA_HOME", "docs"), 2);
     assert!(error.contains("docs has no NVRTC library"), "{error}");

@@ -78,3 +78,11 @@ fn other_ways_to_pass_values_stay_calls() {
         assert_eq!(calls_left(&statements), 1, "{statements}");
     }
 }
+
+#[test]
+fn a_module_does_not_grow_without_bound() {
+    let padded = ABS.replace("done:", &format!("/*{}*/ done:", " ".repeat(1 << 20)));
+    let library: Library = format!("{HEADER}{padded}").parse().unwrap();
+    let caller = format!("{HEADER}.entry k() {{ .reg .b32 x, y; {SLOTS} {} }}", CALL.repeat(1000));
+    assert_eq!(library.paste_into(&caller).unwrap().matches(", ___absi,").count(), 1000);
+}

@@ -52,7 +52,7 @@ fn pasting_replaces_prototypes_and_raises_the_version() {
     let module = "// mine\n.version 7.8 .target sm_90, debug .address_size 64
 .extern .func ___abss();
 .func ___coss() { ret; }
-.entry k() { call ___abss; call ___coss; } // ___sins";
+.entry k() { call ___abss; call ___coss; call ___tans; } // ___sins";
     let pasted = library().paste_into(module).unwrap();
     assert_eq!(
         Vec::from_iter(pasted.lines().filter(|line| !line.is_empty())),
@@ -63,7 +63,7 @@ fn pasting_replaces_prototypes_and_raises_the_version() {
             ".address_size 64",
             ".func ___abss() { ret; }",
             ".func ___coss() { ret; }",
-            ".entry k() { call ___abss; call ___coss; } // ___sins",
+            ".entry k() { call ___abss; call ___coss; call ___tans; } // ___sins",
         ]
     );
 }

@@ -153,3 +153,24 @@ fn a_compile_error_carries_the_log() {
         toolkit.generate(&functions("___tanh_approxB"), &Options::new(ArchId::plain(80)));
     assert!(matches!(unavailable, Err(Error::Unavailable { .. })));
 }
+
+#[test]
+#[ignore = "needs `cargo xtask toolkit`"]
+fn libraries_inline_one_after_another_into_nvrtcs_output() {
+    let (toolkit, mut options) = (toolkit("13.0"), Options::new(ArchId::plain(90)));
+    let source = r#"
+        extern "C" __device__ float ___sins(float);
+        extern "C" __device__ double2 ___mulzz(double2, double2);
+        __global__ void k(double2* z) {
+            *z = ___mulzz(*z, {___sins(z->x), ___sins(2)});
+            printf("%f", z->y);
+        }"#;
+    let libraries = ["___sins", "___mulzz"].map(|symbol| generate(&toolkit, symbol, 75));
+    for flag in ["-lineinfo", "-G", "-rdc=true"] {
+        options.extra_flags = vec![flag.to_owned()];
+        let own = toolkit.compile("k.cu", source, &options).unwrap();
+        let pasted = libraries.iter().fold(own, |ptx, library| library.paste_into(&ptx).unwrap());
+        assert_eq!(pasted.matches(", inlined\n").count(), 3, "{flag}");
+        toolkit.assemble(&pasted, options.arch, &[]).unwrap();
+    }
+}
