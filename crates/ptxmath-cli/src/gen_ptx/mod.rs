@@ -3,6 +3,7 @@
 mod manifest;
 mod output;
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -30,7 +31,7 @@ Examples:
 pub(crate) struct Args {
     /// Targets in any spelling: sm_90a, "8.6 9.0", "75;120", native, all, all-major
     #[arg(long, value_name = "LIST", default_value = "sm_75", num_args = 1..)]
-    arch: Vec<ArchList>,
+    arch: Vec<String>,
     /// Write DIR/PTX64/sm_XX/, replacing the modules and manifest of an earlier run
     #[arg(long, value_name = "DIR", default_value = "ptx")]
     out: PathBuf,
@@ -92,8 +93,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
         list(&requests)?;
         return Ok(Answer::Yes);
     }
+    let archs: ArchList = args.arch.join(" ").parse().context("cannot read --arch")?;
     let toolkit = toolkit(args.cuda.as_deref())?;
-    let jobs = (architectures(&args.arch, &toolkit)?.into_iter())
+    let jobs = (architectures(&archs, &toolkit)?.into_iter())
         .map(|arch| Ok((arch, functions(&requests, arch, &toolkit)?)))
         .collect::<anyhow::Result<Vec<_>>>()?;
     eprintln!("Compiling with CUDA {} at {}", toolkit.version(), toolkit.root().display());
@@ -150,24 +152,19 @@ fn list(requests: &[Vec<Function>]) -> io::Result<()> {
     })
 }
 
-fn architectures(lists: &[ArchList], toolkit: &Toolkit) -> anyhow::Result<Vec<ArchId>> {
-    let mut archs = Vec::new();
-    for list in lists {
-        let list = list.resolve(|keyword| -> anyhow::Result<Vec<_>> {
-            Ok(match keyword {
-                Keyword::All => toolkit.version().all().collect(),
-                Keyword::AllMajor => toolkit.version().all_major().collect(),
-                _ => (ptxmath_device::devices().context("`--arch native` needs a GPU")?.iter())
-                    .map(|device| device.compute_capability.to_arch_id())
-                    .collect(),
-            })
-        })?;
-        for target in list.targets() {
-            if !archs.contains(&target.arch) {
-                archs.push(target.arch);
-            }
-        }
-    }
+fn architectures(list: &ArchList, toolkit: &Toolkit) -> anyhow::Result<Vec<ArchId>> {
+    let list = list.resolve(|keyword| -> anyhow::Result<Vec<_>> {
+        Ok(match keyword {
+            Keyword::All => toolkit.version().all().collect(),
+            Keyword::AllMajor => toolkit.version().all_major().collect(),
+            _ => (ptxmath_device::devices().context("`--arch native` needs a GPU")?.iter())
+                .map(|device| device.compute_capability.to_arch_id())
+                .collect(),
+        })
+    })?;
+    let mut seen = HashSet::new();
+    let archs = list.targets().map(|target| target.arch).filter(|&arch| seen.insert(arch));
+    let archs: Vec<_> = archs.collect();
     ensure!(!archs.is_empty(), "--arch names no architecture");
     Ok(archs)
 }

@@ -19,6 +19,7 @@ fn lists_functions_however_they_are_separated() {
 fn refuses_bad_arguments_without_a_toolkit() {
     assert_error("gen-ptx --only expf", "there is no function `expf`; there are ___exps, ___expd");
     assert_error("gen-ptx --only ,", "names no function");
+    assert_error("gen-ptx --arch foo", "`foo`: not an architecture");
     assert_error("gen-ptx -m32", "32-bit addressing");
     assert_error("gen-ptx --ptx-version 8", "`lowest` or a version");
     assert_error("gen-ptx --cuda docs", "docs has no NVRTC library");
@@ -74,7 +75,11 @@ fn needs_toolkit_the_manifest_tells_how_the_modules_were_made() {
     assert_eq!(old["functions"][0]["implementation"], "float-fallback");
     assert!(files(out.path(), "sm_80")["hyper.ptx"].contains(".version 7.0\n"));
 
-    generate("--cuda 12.8 --arch sm_90a --only ___tanhH", out.path(), 0);
+    generate(
+        "--cuda 12.8 --arch -gencode arch=compute_90a,code=sm_90a --only ___tanhH",
+        out.path(),
+        0,
+    );
     let new = &manifest(out.path(), "sm_90a")["functions"][0];
     assert_eq!((&new["implementation"], &new["intrinsic"]), (&json!("native"), &json!("htanh")));
 }
