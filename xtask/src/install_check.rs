@@ -1,6 +1,6 @@
 //! Installs each part outside the checkout, as its users do, and runs its main job there.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use xshell::{Shell, cmd};
@@ -136,25 +136,10 @@ fn command_line(user: &Shell, url: &str) -> anyhow::Result<()> {
     user.set_var("CUDA_HOME", toolkit::install(toolkit::DEFAULT)?);
     cmd!(user, "{ptxmath} validate ex2.approx.f32 fma.rz.f32").run()?;
     cmd!(user, "{ptxmath} gen-ptx --arch sm_90 --out modules").run()?;
-    let module =
-        find_file(user, Path::new("modules"), "exp.ptx")?.context("gen-ptx wrote no exp.ptx")?;
-    let result = cmd!(user, "{ptxmath} call {module} ___exps -4.75").read()?;
-    ensure!(result.contains("3c0dbfd7"), "expf(-4.75) is not the GPU's: {result}");
+    cmd!(user, "{ptxmath} inspect modules/PTX64/sm_90/exp.ptx --runs-on 9.0").run()?;
+    let result = cmd!(user, "{ptxmath} eval div.full.f32 4.6875 0.9375").read()?;
+    ensure!(result.contains("0x40a00001"), "the quotient is not the GPU's: {result}");
     Ok(())
-}
-
-fn find_file(shell: &Shell, folder: &Path, name: &str) -> anyhow::Result<Option<PathBuf>> {
-    for path in shell.read_dir(folder)? {
-        let found = if path.is_dir() {
-            find_file(shell, &path, name)?
-        } else {
-            path.ends_with(name).then_some(path)
-        };
-        if found.is_some() {
-            return Ok(found);
-        }
-    }
-    Ok(None)
 }
 
 /// Runs a program that uses every library, each from `source(name)`.
