@@ -16,10 +16,17 @@ import numpy as np
 import ptxmath
 
 
-def best_seconds(*functions: Callable[[], object]) -> list[float]:
-    """Takes turns, so that a slow spell of the machine hits all alike."""
-    rounds = [[timeit.timeit(f, number=5) / 5 for f in functions] for _ in range(30)]
-    return [min(times) for times in zip(*rounds, strict=True)]
+def compare(*functions: Callable[[], object]) -> tuple[float, list[float]]:
+    """The first function's time, and the others' as ratios to it.
+
+    Each ratio is the median over rounds of neighbouring calls, which a change in the
+    machine's speed hits alike.
+    """
+    rounds = np.array(
+        [[timeit.timeit(f, number=1) for f in functions] for _ in range(101)]
+    )
+    ratios = np.median(rounds[:, 1:] / rounds[:, :1], axis=0)
+    return float(np.median(rounds[:, 0])), list(ratios)
 
 
 def main() -> None:
@@ -35,12 +42,12 @@ def main() -> None:
             getattr(library, f"ptxmath_{name}_array"),
             getattr(ptxmath, name),
         )
-        rust, with_out, allocating = best_seconds(
+        rust, (with_out, allocating) = compare(
             partial(in_c, *pointers, ctypes.c_size_t(x.size)),
             partial(in_python, x, out=out),
             partial(in_python, x),
         )
-        ratios = f"{with_out / rust:15.2f}x  {allocating / rust:16.2f}x"
+        ratios = f"{with_out:15.2f}x  {allocating:16.2f}x"
         print(f"{name:8}  {rust * 1e9 / x.size:13.3f}  {ratios}")
 
 
