@@ -53,28 +53,34 @@ fn halt(_: &core::panic::PanicInfo) -> ! { loop {} }
     Ok(Done::Passed)
 }
 
-/// The core's tests, and a sampled validation of the NEON back end, under emulation.
+/// The core's tests, and a sampled validation of the NEON back end.
 pub(crate) fn arm(shell: &Shell) -> anyhow::Result<Done> {
+    // The first two take minutes under emulation, and the rest do not touch a back end.
+    let skipped = ["swept_blocks", "another_cards", "names::", "recording::", "warp::"];
+    under_emulation(shell, &skipped.map(|name| ["--skip", name]).concat())
+}
+
+pub(crate) fn arm_sweeps(shell: &Shell) -> anyhow::Result<Done> {
+    under_emulation(shell, &["swept_blocks", "another_cards"])
+}
+
+fn under_emulation(shell: &Shell, filter: &[&str]) -> anyhow::Result<Done> {
     if !is_installed(shell, "qemu-aarch64") || !is_installed(shell, "aarch64-linux-gnu-gcc") {
         return Ok(Done::Skipped(
             "qemu-user and gcc-aarch64-linux-gnu, which .ci/install installs",
         ));
     }
-    for selection in [
-        &["--lib", "--test", "core", "--", "--skip", "fit::", "--skip", "accuracy::"][..],
-        &["--test", "validate", "--", "seeded_cases", "swept_blocks_of_f32"],
-    ] {
-        let Some(cargo) = old_cargo(shell) else { return Ok(NO_OLD_RUST) };
-        cargo
-            .args(["test", "--locked", "--target", ARM, "-p", "ptxmath", "-p", "ptxmath-validate"])
-            .args(selection)
-            .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc")
-            .env(
-                "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER",
-                "qemu-aarch64 -L /usr/aarch64-linux-gnu",
-            )
-            .run()?;
-    }
+    let Some(cargo) = old_cargo(shell) else { return Ok(NO_OLD_RUST) };
+    cargo
+        .args(["test", "--locked", "--target", ARM, "-p", "ptxmath", "-p", "ptxmath-validate"])
+        .args(["--test", "core", "--test", "validate", "--"])
+        .args(filter)
+        .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc")
+        .env(
+            "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER",
+            "qemu-aarch64 -L /usr/aarch64-linux-gnu",
+        )
+        .run()?;
     Ok(Done::Passed)
 }
 

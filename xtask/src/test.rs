@@ -41,6 +41,7 @@ const EVERY_COMMIT: &[Step] = &[
 
 const FULL: &[Step] = &[
     ("minimum rust", portability::minimum_rust),
+    ("arm sweeps", portability::arm_sweeps),
     ("valgrind", portability::valgrind),
     ("installs", installs),
     ("slow tests", slow_tests),

@@ -115,6 +115,31 @@ impl Batch<'_, '_> {
         let operands = core::array::from_fn(|index| u32::view(self.operands.get(index)));
         self.backend.map(kernel, operands, u32::view_mut(&mut self.results[0]));
     }
+
+    /// For an instruction whose columns are all 16 bits wide: runs its form for pairs on them.
+    pub(crate) fn in_pairs<const N: usize>(self, map: impl Fn(Backend, [&[u32]; N], &mut [u32])) {
+        let (mut operands, mut results) = ([[0; CHUNK]; N], [0; CHUNK]);
+        for (number, halves) in
+            u16::view_mut(&mut self.results[0]).chunks_mut(2 * CHUNK).enumerate()
+        {
+            // The chunk's first half goes to the low bits of the lanes, and the rest to the high.
+            let lanes = halves.len().div_ceil(2);
+            for (words, column) in operands.iter_mut().zip(self.operands) {
+                let (low, high) =
+                    u16::view(Some(column))[number * 2 * CHUNK..][..halves.len()].split_at(lanes);
+                words.iter_mut().zip(low).for_each(|(word, &low)| *word = low.into());
+                words.iter_mut().zip(high).for_each(|(word, &high)| *word |= u32::from(high) << 16);
+            }
+            map(
+                self.backend,
+                operands.each_ref().map(|words| &words[..lanes]),
+                &mut results[..lanes],
+            );
+            let (low, high) = halves.split_at_mut(lanes);
+            low.iter_mut().zip(&results).for_each(|(low, &word)| *low = word as u16);
+            high.iter_mut().zip(&results).for_each(|(high, &word)| *high = (word >> 16) as u16);
+        }
+    }
 }
 
 /// Returns after running `$batch` through a vector loop, if `$operation` is one of the constants.

@@ -20,7 +20,7 @@ pub enum Evidence {
     Unavailable,
 }
 
-const MEASURED: u32 = 90;
+const MEASURED: &[u32] = &[90];
 
 const PTX_MATH: &[&str] = &[
     "rcp.approx.f32",
@@ -71,7 +71,7 @@ impl Instruction {
             .flat_map(|(_, names)| names.iter());
         if self.require(arch).is_err() {
             Evidence::Unavailable
-        } else if arch.number() == MEASURED {
+        } else if MEASURED.contains(&arch.number()) {
             Evidence::Measured
         } else if self.is_approximate() && published.any(|name| name.parse() == Ok(self)) {
             Evidence::Published

@@ -2,7 +2,7 @@
 //!
 //! The functions compute what sm_90 does, and always will. [`Approx`] chooses an architecture and
 //! maps slices. The 16-bit and f64 forms are reached by name, through
-//! [`Instruction`](crate::Instruction).
+//! [`Instruction`].
 //!
 //! ```
 //! use ptxmath::approx::{self, Approx, Function};

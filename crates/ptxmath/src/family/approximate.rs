@@ -72,8 +72,10 @@ impl Approximate {
                 let operands = u32::view(batch.operands.first());
                 kernel.map(batch.backend, operands, u32::view_mut(&mut batch.results[0]));
             }
-            Self::Halves(kernel) => through_words::<u16, 0>(kernel, batch),
-            Self::UpperWords(kernel) => through_words::<u64, 32>(kernel, batch),
+            Self::Halves(kernel) => {
+                batch.in_pairs(|backend, [x], results| kernel.map(backend, x, results))
+            }
+            Self::UpperWords(kernel) => on_upper_words(kernel, batch),
             Self::RefinedRsqrt => refined_rsqrt(batch),
             Self::Division { full: false, ftz: false } => batch.on_lanes(Division::<false, false>),
             Self::Division { full: false, ftz: true } => batch.on_lanes(Division::<false, true>),
@@ -83,22 +85,21 @@ impl Approximate {
     }
 }
 
-/// Runs `kernel` on the 32 bits from bit `SHIFT` up of each element.
-fn through_words<W: Word, const SHIFT: u32>(kernel: Unary, batch: Batch<'_, '_>) {
+fn on_upper_words(kernel: Unary, batch: Batch<'_, '_>) {
     let (backend, mut words) = (batch.backend, [0; 4 * CHUNK]);
-    let operands = W::view(batch.operands.first()).chunks(words.len());
-    let results = W::view_mut(&mut batch.results[0]).chunks_mut(words.len());
+    let operands = u64::view(batch.operands.first()).chunks(words.len());
+    let results = u64::view_mut(&mut batch.results[0]).chunks_mut(words.len());
     backend.accelerate(
         #[inline(always)]
         || {
             for (operands, results) in operands.zip(results) {
                 let words = &mut words[..operands.len()];
                 for (word, operand) in words.iter_mut().zip(operands) {
-                    *word = (operand.widen() >> SHIFT) as u32;
+                    *word = (operand >> 32) as u32;
                 }
                 kernel.map_in_place(backend, words);
                 for (result, &word) in results.iter_mut().zip(&*words) {
-                    *result = W::narrow(u64::from(word) << SHIFT);
+                    *result = u64::from(word) << 32;
                 }
             }
         },

@@ -48,8 +48,8 @@ pub(crate) struct Arithmetic {
     pub(super) kind: Kind,
     pub(super) mode: Mode,
     pub(super) saturate: bool,
-    relu: bool,
-    pair: bool,
+    pub(super) relu: bool,
+    pub(super) pair: bool,
 }
 
 fn decode(instruction: Instruction, _: ArchId) -> Decoded {

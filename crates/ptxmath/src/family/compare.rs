@@ -55,10 +55,10 @@ pub(super) const FORMS: &[Form] = &[
         .since(90),
 ];
 
-const LESS: u8 = 1;
-const EQUAL: u8 = 2;
-const GREATER: u8 = 4;
-const UNORDERED: u8 = 8;
+pub(super) const LESS: u8 = 1;
+pub(super) const EQUAL: u8 = 2;
+pub(super) const GREATER: u8 = 4;
+pub(super) const UNORDERED: u8 = 8;
 
 const CONDITIONS: [(&str, u8); 18] = [
     ("eq", EQUAL),
@@ -154,6 +154,15 @@ impl Compare {
 
     /// Writes a predicate for each pair of operands.
     fn test(self, batch: Batch<'_, '_>) {
+        #[cfg(feature = "std")]
+        let mut batch = batch;
+        #[cfg(feature = "std")]
+        if batch.backend.has_floats()
+            && !self.flush
+            && super::shortcuts::compare(self.ty, self.condition, &mut batch)
+        {
+            return;
+        }
         macro_rules! by_type {
             ($($pattern:pat => $ty:ident $word:ty,)*) => {
                 match self.ty {

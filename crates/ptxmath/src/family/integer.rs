@@ -150,7 +150,8 @@ impl Integer {
                 Self::plain(MulLow, U32, 2), Self::plain(MulHigh, U32, 2), Self::plain(MulHigh, S32, 2),
                 Self::plain(Min, U32, 2), Self::plain(Min, S32, 2),
                 Self::plain(Max, U32, 2), Self::plain(Max, S32, 2);
-            fn(u64, u64) -> u64: Self::plain(Add, U64, 2), Self::plain(Sub, U64, 2), Self::plain(MulLow, U64, 2);
+            fn(u64, u64) -> u64: Self::plain(Add, U64, 2), Self::plain(Sub, U64, 2), Self::plain(MulLow, U64, 2),
+                Self::plain(MulHigh, U64, 2), Self::plain(Min, S64, 2), Self::plain(Max, S64, 2);
             fn(u32, u32) -> u64: Self::plain(MulWide, U32, 2), Self::plain(MulWide, S32, 2);
             fn(u32, u32, u32) -> u32: Self::plain(MulLow, U32, 3);
             fn(u32, u32, u64) -> u64: Self::plain(MulWide, U32, 3), Self::plain(MulWide, S32, 3);

@@ -141,8 +141,14 @@ impl Format {
     /// An integer in the order of the values, with `-0` just below `+0`.
     #[inline(always)]
     pub(crate) fn order(self, x: u64) -> i64 {
-        let magnitude = self.magnitude(x) as i64;
-        if self.is_negative(x) { !magnitude } else { magnitude }
+        let signed = (x << (64 - self.bits())) as i64 >> (64 - self.bits());
+        if self.bits() == 64 {
+            signed ^ (signed >> 63 & i64::MAX)
+        } else {
+            // Staying in 32 bits doubles the lanes of a vector loop.
+            let signed = signed as i32;
+            (signed ^ (signed >> 31 & (self.sign_bit() - 1) as i32)).into()
+        }
     }
 
     #[inline(always)]

@@ -2,9 +2,10 @@
 //! each is one machine instruction and never a call to the host's libm.
 
 use super::Outcome;
-use crate::Type::{F32, F64, S32, U32};
+use crate::Type::{self, F32, F64, S32, S64, U32};
 use crate::batch::Batch;
 use crate::family::arithmetic::{Arithmetic, Kind};
+use crate::family::compare::{EQUAL, GREATER, LESS, UNORDERED};
 use crate::family::convert::Convert;
 use crate::soft::{Format, Rounding};
 
@@ -46,10 +47,10 @@ fn flushing_quotient(a: u64, b: u64) -> u64 {
 
 /// A `match` whose arms each run one loop.
 macro_rules! loops {
-    ($batch:ident, $key:expr; $($pattern:pat => $shape:ty, $operands:pat => $result:expr;)*) => {
+    ($batch:ident, $key:expr, else $otherwise:expr; $($pattern:pat => $shape:ty, $operands:pat => $result:expr;)*) => {
         match $key {
             $($pattern => $batch.on_host_floats::<$shape>(#[inline(always)] |$operands| $result),)*
-            _ => return Err($batch),
+            _ => return $otherwise,
         }
     };
 }
@@ -60,7 +61,7 @@ pub(super) fn arithmetic<'a, 'b>(operation: Arithmetic, batch: Batch<'a, 'b>) ->
     if mode.rounding != Rounding::Nearest {
         return Err(batch);
     }
-    loops! { batch, (mode.format, kind, mode.flush);
+    loops! { batch, (mode.format, kind, mode.flush), else Err(batch);
         (Format::F32, Div, false) => fn(u32, u32) -> u32, [a, b, ..] => single_bits(single(a) / single(b));
         (Format::F32, Div, true) => fn(u32, u32) -> u32, [a, b, ..] => flushing_quotient(a, b);
         (Format::F32, Rcp, false) => fn(u32) -> u32, [a, ..] => single_bits(1.0 / single(a));
@@ -88,13 +89,20 @@ pub(super) fn convert<'a, 'b>(operation: Convert, batch: Batch<'a, 'b>) -> Outco
     }
     let widen_nan = |x| Convert::carry_nan(Format::F32, Format::F64, x);
     let narrow_nan = |x| Convert::carry_nan(Format::F64, Format::F32, x);
-    loops! { batch, (to, from, rounding, whole);
+    loops! { batch, (to, from, rounding, whole), else Err(batch);
         (F32, F32, Nearest, true) => fn(u32) -> u32, [x, ..] => single_bits(single(x).round_ties_even());
         (F32, F32, Zero, true) => fn(u32) -> u32, [x, ..] => single_bits(single(x).trunc());
         (F32, F32, Down, true) => fn(u32) -> u32, [x, ..] => single_bits(single(x).floor());
         (F32, F32, Up, true) => fn(u32) -> u32, [x, ..] => single_bits(single(x).ceil());
         (F64, F64, Nearest, true) => fn(u64) -> u64, [x, ..] => double_bits(double(x).round_ties_even(), [x]);
         (F64, F64, Zero, true) => fn(u64) -> u64, [x, ..] => double_bits(double(x).trunc(), [x]);
+        (F64, F64, Down, true) => fn(u64) -> u64, [x, ..] => double_bits(double(x).floor(), [x]);
+        (F64, F64, Up, true) => fn(u64) -> u64, [x, ..] => double_bits(double(x).ceil(), [x]);
+        (S32, F64, Nearest, _) => fn(u64) -> u32, [x, ..] =>
+            if double(x).is_nan() { 1 << 31 } else { double(x).round_ties_even() as i32 as u64 };
+        (S64, F64, Zero, _) => fn(u64) -> u64, [x, ..] =>
+            if double(x).is_nan() { 1 << 63 } else { double(x) as i64 as u64 };
+        (F64, S64, Nearest, _) => fn(u64) -> u64, [x, ..] => (x as i64 as f64).to_bits();
         (S32, F32, Nearest, _) => fn(u32) -> u32, [x, ..] => single(x).round_ties_even() as i32 as u64;
         (S32, F32, Zero, _) => fn(u32) -> u32, [x, ..] => single(x) as i32 as u64;
         (U32, F32, Zero, _) => fn(u32) -> u32, [x, ..] => u64::from(single(x) as u32);
@@ -107,4 +115,31 @@ pub(super) fn convert<'a, 'b>(operation: Convert, batch: Batch<'a, 'b>) -> Outco
             if double(x).is_nan() { narrow_nan(x) } else { (double(x) as f32).to_bits().into() };
     }
     Ok(())
+}
+
+/// `setp` with no modifier. Each condition is one of a few, with its operands swapped or its result
+/// inverted, and so needs only one machine comparison. Returns whether it had a loop for it.
+pub(in crate::family) fn compare(ty: Type, condition: u8, batch: &mut Batch<'_, '_>) -> bool {
+    const AT_MOST: u8 = LESS | EQUAL;
+    let is_float = ty.format().is_some();
+    let invert = if is_float { condition & UNORDERED != 0 } else { condition.count_ones() == 2 };
+    let ordered = if invert { !condition & (LESS | EQUAL | GREATER) } else { condition };
+    let swap = ordered & (LESS | GREATER) == GREATER;
+    let basic = if swap { ordered ^ (LESS | GREATER) } else { ordered };
+    let truth = move |holds: bool| u64::from(holds != invert);
+
+    let operands = &[batch.operands[usize::from(swap)], batch.operands[usize::from(!swap)]];
+    let batch = Batch { operands, results: batch.results, backend: batch.backend };
+    loops! { batch, (ty, basic), else false;
+        (F32, LESS) => fn(u32, u32) -> u8, [a, b, ..] => truth(single(a) < single(b));
+        (F32, AT_MOST) => fn(u32, u32) -> u8, [a, b, ..] => truth(single(a) <= single(b));
+        (F32, EQUAL) => fn(u32, u32) -> u8, [a, b, ..] => truth(single(a) == single(b));
+        (F64, LESS) => fn(u64, u64) -> u8, [a, b, ..] => truth(double(a) < double(b));
+        (F64, AT_MOST) => fn(u64, u64) -> u8, [a, b, ..] => truth(double(a) <= double(b));
+        (F64, EQUAL) => fn(u64, u64) -> u8, [a, b, ..] => truth(double(a) == double(b));
+        (S32, LESS) => fn(u32, u32) -> u8, [a, b, ..] => truth((a as i32) < b as i32);
+        (U32, LESS) => fn(u32, u32) -> u8, [a, b, ..] => truth(a < b);
+        (S32 | U32 | Type::B32, EQUAL) => fn(u32, u32) -> u8, [a, b, ..] => truth(a == b);
+    }
+    true
 }

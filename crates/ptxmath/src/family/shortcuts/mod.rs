@@ -12,10 +12,11 @@ use crate::binary32::{INFINITY, ONE, SIGN, canonical, flush, fma_flushing};
 use crate::simd::{Kernel, Lanes, Scalar};
 use crate::soft::{Format, Rounding};
 
+mod half;
 #[cfg(feature = "std")]
 mod host;
 #[cfg(feature = "std")]
-pub(super) use host::fma_f64;
+pub(super) use host::{compare, fma_f64};
 
 type Outcome<'a, 'b> = Result<(), Batch<'a, 'b>>;
 
@@ -23,7 +24,11 @@ pub(super) fn arithmetic<'a, 'b>(operation: Arithmetic, batch: Batch<'a, 'b>) ->
     if !batch.backend.has_floats() {
         return Err(batch);
     }
+    let plain = !(operation.mode.flush || operation.saturate || operation.relu);
     match (operation.mode.format, operation.kind) {
+        (_, Kind::FmaInBounds) => return Err(batch),
+        (Format::F16, _) if plain => half::run::<false>(operation, batch),
+        (Format::BF16, _) if plain => half::run::<true>(operation, batch),
         (Format::F32, Kind::Add | Kind::Sub) => fused::<2, true>(operation, batch),
         (Format::F32, Kind::Mul) => fused::<2, false>(operation, batch),
         (Format::F32, Kind::Fma) => fused::<3, false>(operation, batch),
