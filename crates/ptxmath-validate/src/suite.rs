@@ -93,14 +93,14 @@ impl Depth {
         let bits = input_bits(instruction);
         let sample = if self == Self::Quick { Suite::Quick } else { Suite::Sample };
         let sweep = instruction.is_approximate() || self == Self::Exhaustive;
-        let suites: &[Suite] = if bits <= SAMPLE_SIZE.ilog2() || sweep && bits <= 32 {
-            &[Suite::All]
+        let suites = if bits <= SAMPLE_SIZE.ilog2() || sweep && bits <= 32 {
+            vec![Suite::All]
         } else if instruction.is_approximate() && *instruction.operands() == [Type::F64] {
-            &[Suite::UpperWords, sample]
+            vec![Suite::UpperWords, sample]
         } else {
-            &[sample]
+            vec![sample]
         };
-        suites.to_vec().into_iter().map(move |suite| Check { instruction, suite })
+        suites.into_iter().map(move |suite| Check { instruction, suite })
     }
 
     pub(crate) fn blocks(self, check: Check) -> Vec<u64> {

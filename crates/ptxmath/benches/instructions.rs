@@ -27,12 +27,14 @@ fn scattered(seed: usize, value: impl Fn(f32) -> f32) -> Box<Values> {
     Box::new(Values(std::array::from_fn(|index| value(fraction(index)))))
 }
 
+type Plain = fn(f32) -> f32;
+
 struct Case {
     name: &'static str,
     function: Function,
-    scalar: fn(f32) -> f32,
-    host: fn(f32) -> f32,
-    input: fn(f32) -> f32,
+    scalar: Plain,
+    host: Plain,
+    input: Plain,
 }
 
 fn positive(fraction: f32) -> f32 {
@@ -54,7 +56,7 @@ const SEVEN: [Case; 7] = [
     Case { name: "ex2", function: Function::Ex2, scalar: approx::ex2, host: f32::exp2, input: around_zero },
 ];
 
-const AWKWARD: [(&str, fn(f32) -> f32); 4] = [
+const AWKWARD: [(&str, Plain); 4] = [
     ("NaNs", |_| f32::NAN),
     ("subnormals", |fraction| fraction * f32::MIN_POSITIVE),
     ("huge", |fraction| (0.5 + fraction / 2.0) * f32::MAX),
