@@ -31,8 +31,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let tables = ptxmath_validate::fit_tables(&Gpu::new(device))?;
     std::fs::create_dir_all(&args.out)
         .with_context(|| format!("cannot create {}", args.out.display()))?;
-    for table in &tables {
-        files::Pending::new(&args.out.join(&table.name))?.finish(table.source.as_bytes())?;
+    // All are opened first, so that one bad path leaves no mixture of two GPUs' tables.
+    let files = tables.iter().map(|table| files::Pending::new(&args.out.join(&table.name)));
+    for (file, table) in files.collect::<anyhow::Result<Vec<_>>>()?.into_iter().zip(&tables) {
+        file.finish(table.source.as_bytes())?;
     }
     writeln!(io::stdout(), "Fitted {} tables to {name} in {}", tables.len(), args.out.display())?;
     Ok(Answer::Yes)

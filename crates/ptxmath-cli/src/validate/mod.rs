@@ -125,16 +125,18 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     drop(stages);
     ensure!(
         outcomes.iter().any(|outcome| outcome.verdict != Verdict::Unrecorded),
-        "no recording covers {} on {arch}, so nothing was compared; `ptxmath record` makes one on such a GPU",
-        outcomes[0].instruction
+        "no recording covers {} on {arch}, so nothing was compared; `ptxmath record{}` makes one on such a GPU",
+        outcomes[0].instruction,
+        if args.exhaustive { " --exhaustive" } else { "" }
     );
 
     let seconds = started.elapsed().as_secs_f64();
     let report = Report { against, arch, backend, quick: args.quick, seconds, outcomes };
-    if args.json {
-        output::json(&report.to_json())?;
-    } else {
-        report.print()?;
-    }
+    let printed = match args.json {
+        true => output::json(&report.to_json()),
+        false => report.print().map_err(Into::into),
+    };
+    // A mismatch is one even if `head` has stopped reading.
+    printed.or_else(|error| if crate::is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
     Ok(if report.agrees() { Answer::Yes } else { Answer::No })
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use ptxmath::{ArchId, Instruction};
 use ptxmath_device::Device;
 use ptxmath_validate::Gpu;
@@ -29,6 +29,8 @@ impl Selection {
             .filter(|name| !name.is_empty())
             .collect();
         if names.is_empty() {
+            // As from a script's unset variable, which must not start the longest run.
+            ensure!(self.names.is_empty(), "the instruction's name is empty; give none for all");
             names.push("");
         }
         let mut selected = std::collections::HashSet::new();

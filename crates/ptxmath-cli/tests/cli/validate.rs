@@ -83,7 +83,27 @@ fn a_recording_file_passes_fails_or_is_refused() {
 }
 
 #[test]
+fn a_mismatch_outlives_a_closed_pipe() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let text = fs::read_to_string(root().join(SMALL_RECORDING)).unwrap();
+    fs::write(&file, text.replace("f57cdd3b5778ecb8", "0123456789abcdef")).unwrap();
+    for format in [None, Some("--json")] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_ptxmath"));
+        command.args(["validate", "ex2.approx.f16", "--recording"]).arg(file.path()).args(format);
+        let output = command.stdout(writer).output().unwrap();
+        assert!(output.status.code() == Some(1) && output.stderr.is_empty(), "{output:?}");
+    }
+}
+
+#[test]
 fn bad_arguments_are_named() {
+    assert_error("validate '' --against recorded", "the instruction's name is empty");
+    assert_error(
+        &format!("validate cvt.rn.f16.f32 --exhaustive --recording {SMALL_RECORDING}"),
+        "`ptxmath record --exhaustive` makes one",
+    );
     assert_error(
         "validate ex2.aprox.f32 --against recorded",
         "`ex2.aprox.f32` is not an instruction",
