@@ -16,7 +16,14 @@ pub(super) struct Scan<'a> {
     text: &'a str,
     callees: &'a HashMap<&'a str, Scan<'a>>,
     /// The variables in sight, each with its place in `slots` if it has one.
-    scopes: Vec<HashMap<&'a str, (Type, Option<usize>)>>,
+    scopes: Vec<HashMap<Name<'a>, (Type, Option<usize>)>>,
+}
+
+/// `x<4>` declares `x0` to `x3` and leaves `x` free, and `x` hides none of them.
+#[derive(PartialEq, Eq, Hash)]
+enum Name<'a> {
+    Single(&'a str),
+    Run(&'a str),
 }
 
 pub(super) struct Slot<'a> {
@@ -82,7 +89,8 @@ impl<'a> Scan<'a> {
             self.slots.push(Slot { variable, accesses: Vec::new(), is_pinned });
         }
         if let Some(scope) = self.scopes.last_mut() {
-            scope.insert(&variable.name, (variable.ty, slot));
+            let name = if variable.count.is_some() { Name::Run } else { Name::Single };
+            scope.insert(name(&variable.name), (variable.ty, slot));
         }
     }
 
@@ -90,7 +98,8 @@ impl<'a> Scan<'a> {
     fn look_up(&self, name: &str) -> Option<(Type, Option<usize>)> {
         let run = name.trim_end_matches(|c: char| c.is_ascii_digit());
         self.scopes.iter().rev().find_map(|scope| {
-            scope.get(name).or(scope.get(run).filter(|(_, slot)| slot.is_none())).copied()
+            let in_run = scope.get(&Name::Run(run)).filter(|_| run != name);
+            scope.get(&Name::Single(name)).or(in_run).copied()
         })
     }
 

@@ -54,6 +54,14 @@ fn calls_are_inlined() {
 }
 
 #[test]
+fn a_name_does_not_hide_the_same_name_with_a_number() {
+    let statements = ".param .b32 in1; .param .b32 out; st.param.b32 [in1], 0;
+        { .reg .b32 in; mov.b32 in, x; st.param.b32 [in1], in; }
+        call (out), ___absi, (in1); ld.param.b32 y, [out];";
+    assert_eq!(calls_left(statements), 0);
+}
+
+#[test]
 fn a_guarded_call_stays_guarded() {
     let statements =
         format!("{SLOTS} {CALL} st.param.b32 [in], 9; setp.eq.s32 p, x, x; @!p {CALL}");
