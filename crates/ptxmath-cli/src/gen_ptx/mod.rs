@@ -23,7 +23,10 @@ Examples:
   ptxmath gen-ptx --cuda 12.6 --ptx-version lowest  for older drivers
   ptxmath gen-ptx --list --only atan2
 
-`cargo xtask gen-ptx` takes the same arguments, and installs a toolkit that is missing.";
+`cargo xtask gen-ptx` takes the same arguments, and installs a toolkit that is missing.
+
+ptxas leaves calls as calls. For the speed of CUDA's own functions, inline these with
+`Library::paste_into` of the crate ptxmath-gen.";
 
 /// Write PTX math modules that a JIT compiler can use in place of libdevice.
 #[derive(clap::Args)]
@@ -56,8 +59,8 @@ pub(crate) struct Args {
     /// The address size; only 64 can be generated
     #[arg(short = 'm', long, value_name = "BITS", default_value = "64", value_parser = address_size)]
     address_size: u32,
-    /// Print the functions and their types, and generate nothing
-    #[arg(long)]
+    /// Print the functions, their types and any first architecture, and generate nothing
+    #[arg(long, conflicts_with = "arch")]
     list: bool,
 }
 
@@ -98,7 +101,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let jobs = (architectures(&archs, &toolkit)?.into_iter())
         .map(|arch| Ok((arch, functions(&requests, arch, &toolkit)?)))
         .collect::<anyhow::Result<Vec<_>>>()?;
-    eprintln!("Compiling with CUDA {} at {}", toolkit.version(), toolkit.root().display());
+    // A closed stderr is no reason to stop.
+    let _ = writeln!(
+        io::stderr(),
+        "Compiling with CUDA {} at {}",
+        toolkit.version(),
+        toolkit.root().display()
+    );
 
     let total = jobs.iter().map(|(_, functions)| functions.len() as u64).sum();
     let progress = progress::bar("compiling", total);
@@ -106,7 +115,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let generated: anyhow::Result<Vec<_>> = (jobs.par_iter())
         .map(|(arch, functions)| generate(&toolkit, &args, *arch, functions, &progress))
         .collect();
-    progress.finish_and_clear();
+    drop(progress);
 
     // Nothing is written until everything has compiled, and nothing printed until it is written.
     let generated = generated?;
@@ -144,11 +153,16 @@ fn requests(only: &[String]) -> anyhow::Result<Vec<Vec<Function>>> {
 }
 
 fn list(requests: &[Vec<Function>]) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    requests.iter().flatten().try_for_each(|function| {
+    let (mut stdout, mut seen) = (io::stdout().lock(), HashSet::new());
+    let oldest = Function::all().map(|function| function.first_arch().number()).min();
+    requests.iter().flatten().filter(|&function| seen.insert(function)).try_for_each(|function| {
         let parameters: Vec<_> = function.parameters().iter().map(ToString::to_string).collect();
         let (group, result) = (function.group(), function.result());
-        writeln!(stdout, "{group:8} {function}({}) -> {result}", parameters.join(", "))
+        write!(stdout, "{group:8} {function}({}) -> {result}", parameters.join(", "))?;
+        if Some(function.first_arch().number()) > oldest {
+            write!(stdout, ", from {}", function.first_arch())?;
+        }
+        writeln!(stdout)
     })
 }
 

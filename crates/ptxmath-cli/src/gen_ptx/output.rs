@@ -1,4 +1,4 @@
-//! Puts generated modules on disk, so that a failure leaves earlier output as it was.
+//! Puts generated modules on disk, so that a bad path leaves earlier output as it was.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,6 +7,7 @@ use anyhow::Context;
 use ptxmath_gen::{Group, Toolkit};
 
 use super::{Generated, manifest};
+use crate::files::Pending;
 
 const MANIFEST: &str = "manifest.json";
 
@@ -20,38 +21,28 @@ pub(super) fn write(
     toolkit: &Toolkit,
     generated: &[Generated],
 ) -> anyhow::Result<Vec<PathBuf>> {
-    let cannot_write = |path: &Path| format!("cannot write to {}", path.display());
-    let mut staged = Vec::new();
+    // Every file is opened before any takes its name.
+    let (mut folders, mut pending, mut stale) = (Vec::new(), Vec::new(), Vec::new());
     for generated in generated {
         let folder = out.join("PTX64").join(generated.options.arch.to_string());
-        let stage = stage(&folder, toolkit, generated).with_context(|| cannot_write(&folder))?;
-        staged.push((folder, stage));
-    }
-    for (folder, stage) in &staged {
-        for name in Group::all().map(file_name).chain([MANIFEST.to_owned()]) {
-            let (new, place) = (stage.path().join(&name), folder.join(&name));
-            if new.exists() {
-                fs::rename(new, &place).with_context(|| cannot_write(&place))?;
-            } else if place.exists() {
+        fs::create_dir_all(&folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
+        for group in Group::all() {
+            let path = folder.join(file_name(group));
+            match generated.modules.iter().find(|(own, _)| *own == group) {
+                Some((_, library)) => pending.push((Pending::new(&path)?, library.to_string())),
                 // The new manifest would not describe it.
-                fs::remove_file(&place).with_context(|| cannot_write(&place))?;
+                None => stale.extend(path.is_file().then_some(path)),
             }
         }
+        pending.push((Pending::new(&folder.join(MANIFEST))?, manifest::text(toolkit, generated)));
+        folders.push(folder);
     }
-    Ok(staged.into_iter().map(|(folder, _)| folder).collect())
-}
-
-/// Writes the files in a temporary folder on the same file system as their places.
-fn stage(
-    folder: &Path,
-    toolkit: &Toolkit,
-    generated: &Generated,
-) -> std::io::Result<tempfile::TempDir> {
-    fs::create_dir_all(folder)?;
-    let stage = tempfile::tempdir_in(folder)?;
-    for (group, library) in &generated.modules {
-        fs::write(stage.path().join(file_name(*group)), library.to_string())?;
+    for (file, text) in pending {
+        file.finish(text.as_bytes())?;
     }
-    fs::write(stage.path().join(MANIFEST), manifest::text(toolkit, generated))?;
-    Ok(stage)
+    for path in stale {
+        fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
+    }
+    Ok(folders)
 }

@@ -9,10 +9,18 @@ use crate::{assert_error, output, ptxmath};
 #[test]
 fn lists_functions_however_they_are_separated() {
     let expected = "exp      ___exps(f32) -> f32\nlogic    ___ltcc(c32, c32) -> bool\n";
-    for only in ["___exps,___ltcc", "exps ltcc", "'exps, ltcc,'", "'exps;ltcc'", "exps --only ltcc"]
+    for only in
+        ["___exps,___ltcc", "exps ltcc", "'exps, ltcc,'", "'exps;ltcc'", "exps --only ltcc exps"]
     {
         assert_eq!(output(&mut ptxmath(&format!("gen-ptx --list --only {only}")), 0), expected);
     }
+}
+
+#[test]
+fn the_list_says_what_needs_a_later_architecture() {
+    let list = output(&mut ptxmath("gen-ptx --list --only ___tanh_approxB"), 0);
+    assert_eq!(list, "approx   ___tanh_approxB(bf16) -> bf16, from sm_90\n");
+    assert_error("gen-ptx --list --arch 50", "cannot be used with");
 }
 
 #[test]
@@ -24,9 +32,18 @@ fn refuses_bad_arguments_without_a_toolkit() {
     assert_error("gen-ptx --ptx-version 8", "`lowest` or a version");
     assert_error("gen-ptx --cuda docs", "docs has no NVRTC library");
     assert_error("gen-ptx --cuda 12", "neither a folder nor a release such as 12.6");
+    assert_error("gen-ptx --cuda 11.2", "CUDA 11.2 is too old");
     assert_error("gen-ptx --cuda 12.77", "CUDA 12.77 was not found");
     let error = output(ptxmath("gen-ptx").env("CUDA_HOME", "docs"), 2);
     assert!(error.contains("docs has no NVRTC library"), "{error}");
+}
+
+#[test]
+fn a_damaged_release_is_not_called_missing() {
+    let toolkits = tempfile::tempdir().unwrap();
+    fs::create_dir(toolkits.path().join("12.77")).unwrap();
+    let error = output(ptxmath("gen-ptx --cuda 12.77").env("PTXMATH_TOOLKITS", toolkits.path()), 2);
+    assert!(error.contains("12.77 has no NVRTC library"), "{error}");
 }
 
 fn generate(arguments: &str, out: &Path, status: i32) -> String {
@@ -116,6 +133,10 @@ fn needs_toolkit_a_failure_leaves_earlier_output_untouched() {
         let error = generate(&format!("--cuda '{cuda}' --only addss,sinH"), out.path(), 2);
         assert!(error.contains("trig.ptx") && error.contains("a damaged header"), "{error}");
     }
+    let obstacle = out.path().join("PTX64/sm_80/trig.ptx");
+    fs::create_dir_all(obstacle).unwrap();
+    let error = generate("--cuda 13.0 --arch 75,80 --only sins", out.path(), 2);
+    assert!(error.contains("trig.ptx: it is a folder"), "{error}");
     assert_eq!(files(out.path(), "sm_75"), before);
 
     generate("--cuda 13.0 --only ___exps", out.path(), 0);

@@ -36,10 +36,17 @@ impl Toolkit {
     /// A toolkit of this release: `$PTXMATH_TOOLKITS/12.6`, `/usr/local/cuda-12.6`, or any that
     /// [`find`](Self::find) looks at.
     pub fn release(version: CudaVersion) -> Result<Self, Error> {
+        if version < OLDEST {
+            return Err(Error::OldToolkit(version));
+        }
         (search::of_release(version).chain(search::chosen()).chain(search::usual()))
             .filter_map(|root| Self::at(root).ok())
             .find(|toolkit| toolkit.version() == version)
-            .ok_or(Error::NoRelease(version))
+            .ok_or_else(|| {
+                // A folder with the release's name is there, so say what is wrong with it.
+                let named = search::of_release(version).find(|root| root.is_dir());
+                named.and_then(|root| Self::at(root).err()).unwrap_or(Error::NoRelease(version))
+            })
     }
 
     /// The toolkit in this folder, which may also be a conda or Python environment, or the
