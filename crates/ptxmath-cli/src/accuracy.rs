@@ -2,7 +2,7 @@
 
 mod plot;
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
@@ -13,6 +13,7 @@ use serde_json::json;
 
 use crate::files::Pending;
 use crate::instruction::Choice;
+use crate::output::Stdout;
 use crate::{Answer, output, progress, value};
 
 /// Try every input of an instruction, and give its worst ulp, relative and absolute error.
@@ -109,7 +110,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     }
 
     let coverage = if report.exhaustive { "all" } else { "a sample of" };
-    writeln!(io::stdout(), "{title}: {coverage} {} inputs from {low} to {high}", total.inputs)?;
+    writeln!(Stdout, "{title}: {coverage} {} inputs from {low} to {high}", total.inputs)?;
     let rows = KINDS.map(|(key, name, extent)| {
         let mut row = vec![format!("worst {name}")];
         let Some(Extent { worst, .. }) = extent(total) else {
@@ -135,7 +136,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
         ),
     ] {
         if count > 0 {
-            writeln!(io::stdout(), "  {count} {what}")?;
+            writeln!(Stdout, "  {count} {what}")?;
         }
     }
     Ok(Answer::Yes)

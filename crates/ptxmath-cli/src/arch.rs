@@ -9,6 +9,7 @@ use ptxmath_arch::{
 };
 use serde_json::json;
 
+use crate::output::{Stdout, note};
 use crate::{Answer, output};
 
 /// Explain or convert a list of architectures, or say whether it runs on a device.
@@ -119,7 +120,7 @@ fn resolve(keyword: Keyword, toolkit: CudaVersion) -> anyhow::Result<Vec<ArchId>
     toolkit
         .newest_ptx_version()
         .ok_or_else(|| anyhow!("the targets of CUDA {toolkit} are unknown"))?;
-    eprintln!("note: reading `{keyword}` as CUDA {toolkit} does; --toolkit names another");
+    note!("note: reading `{keyword}` as CUDA {toolkit} does; --toolkit names another");
     Ok(if keyword == Keyword::All {
         toolkit.all().collect()
     } else {
@@ -133,15 +134,13 @@ fn convert(list: &ArchList, dialect: Dialect, json: bool) -> anyhow::Result<()> 
     for target in list.merged().targets().filter(|target| !reread.contains(target)) {
         let Target { arch, built_from, .. } = target;
         if built_from == arch {
-            eprintln!(
-                "note: this tool cannot ask for PTX alone, so it also builds a cubin for {arch}"
-            );
+            note!("note: this tool cannot ask for PTX alone, so it also builds a cubin for {arch}");
         } else {
             let (old, new) = (built_from.virtual_name(), arch.virtual_name());
-            eprintln!("note: this tool builds {arch} from {new}, not from {old}");
+            note!("note: this tool builds {arch} from {new}, not from {old}");
         }
     }
-    if json { output::json(&text) } else { Ok(writeln!(io::stdout(), "{text}")?) }
+    if json { output::json(&text) } else { Ok(writeln!(Stdout, "{text}")?) }
 }
 
 /// The target's code that runs on the device, or why none does.
@@ -197,7 +196,7 @@ fn explain(target: Target) -> io::Result<()> {
         ("CUDA toolkits", output::or_unknown(arch.toolkits())),
     ];
     rows.extend(arch.limits().into_iter().flat_map(limit_rows));
-    writeln!(io::stdout(), "{arch}")?;
+    writeln!(Stdout, "{arch}")?;
     output::facts(rows)
 }
 

@@ -1,12 +1,13 @@
 //! `ptxmath completions`: tab completion for a shell.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use clap::CommandFactory;
 use clap::builder::PossibleValuesParser;
 use clap_complete::Shell;
 use ptxmath::{ArchId, Instruction};
 
+use crate::output::Stdout;
 use crate::{Answer, Cli};
 
 /// Print a script that makes a shell complete commands, options and approximate instructions.
@@ -36,6 +37,6 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     // Into memory, because the generator panics on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "ptxmath", &mut script);
-    io::stdout().write_all(&script)?;
+    Stdout.write_all(&script)?;
     Ok(Answer::Yes)
 }

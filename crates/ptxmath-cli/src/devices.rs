@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use ptxmath_device::DeviceInfo;
 use serde_json::json;
 
+use crate::output::Stdout;
 use crate::{Answer, arch, output};
 
 /// List this machine's GPUs, and what each one accepts.
@@ -62,6 +63,6 @@ fn describe(device: &DeviceInfo) -> io::Result<()> {
         ("driver", format!("CUDA {}, PTX up to {newest_ptx}", device.driver_cuda_version)),
     ];
     rows.extend(arch::limit_rows(device.limits));
-    writeln!(io::stdout(), "GPU {}: {}", device.index, device.name)?;
+    writeln!(Stdout, "GPU {}: {}", device.index, device.name)?;
     output::facts(rows)
 }

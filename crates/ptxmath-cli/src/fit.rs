@@ -1,12 +1,13 @@
 //! `ptxmath fit`: recovers the core's tables from a GPU.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Context;
 use ptxmath_device::Device;
 use ptxmath_validate::Gpu;
 
+use crate::output::Stdout;
 use crate::{Answer, files};
 
 /// Fit the interpolator's tables to a GPU, and write them as Rust source.
@@ -36,6 +37,6 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     for (file, table) in files.collect::<anyhow::Result<Vec<_>>>()?.into_iter().zip(&tables) {
         file.finish(table.source.as_bytes())?;
     }
-    writeln!(io::stdout(), "Fitted {} tables to {name} in {}", tables.len(), args.out.display())?;
+    writeln!(Stdout, "Fitted {} tables to {name} in {}", tables.len(), args.out.display())?;
     Ok(Answer::Yes)
 }

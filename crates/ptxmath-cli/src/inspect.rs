@@ -8,6 +8,7 @@ use ptxmath_arch::Code;
 use ptxmath_image::Image;
 use serde_json::json;
 
+use crate::output::note;
 use crate::{Answer, arch, files, output};
 
 /// PyTorch's CUDA library, among the largest there are, has about a quarter of this.
@@ -91,10 +92,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     match device {
         Some(_) if unserved == choices.len() => return Ok(Answer::No),
         Some(device) if unserved > 0 => {
-            eprintln!(
-                "note: {unserved} of the {} fatbins have no image for {device}",
-                choices.len()
-            );
+            note!("note: {unserved} of the {} fatbins have no image for {device}", choices.len());
         }
         _ => {}
     }

@@ -2,6 +2,8 @@
 
 use ptxmath::{ArchId, Evaluator, Evidence, Instruction};
 
+use crate::output::note;
+
 #[derive(clap::Args)]
 pub(crate) struct Choice {
     /// The instruction in PTX's spelling, such as ex2.approx.ftz.f32; see `ptxmath list`.
@@ -17,7 +19,7 @@ impl Choice {
         let instruction: Instruction = self.instruction.parse()?;
         let evaluator = instruction.on(self.arch)?;
         if instruction.evidence(self.arch) == Evidence::Assumed {
-            eprintln!("note: {instruction} on {} is assumed, not measured", self.arch);
+            note!("note: {instruction} on {} is assumed, not measured", self.arch);
         }
         Ok((instruction, evaluator))
     }

@@ -11,7 +11,7 @@ use crate::{Answer, output};
 #[command(after_help = "Evidence:
   measured     compared with such a GPU by us
   published    matches results that others published from such a GPU
-  assumed      such a GPU runs the same instruction sequence as one that was compared
+  assumed      nobody has compared it; ptxas builds it from the same arithmetic, or PTX defines it
   unavailable  the architecture lacks the instruction
 
 Examples:

@@ -21,10 +21,11 @@ mod record;
 mod validate;
 mod value;
 
-use std::io;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+
+use crate::output::note;
 
 /// The exact bits that an NVIDIA GPU computes, on a CPU.
 #[derive(Parser)]
@@ -78,15 +79,9 @@ fn main() -> ExitCode {
     match run(Cli::parse_from(hyphens::shield(std::env::args_os())).command) {
         Ok(Answer::Yes) => ExitCode::SUCCESS,
         Ok(Answer::No) => ExitCode::from(1),
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            note!("error: {error:#}");
             ExitCode::from(2)
         }
     }
-}
-
-/// A reader such as `head` has seen enough, which is no error of ours.
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -4,10 +4,38 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+/// Standard output, on which a reader such as `head` that has seen enough is no error. The command
+/// goes on to its answer, so that a mismatch is never lost.
+pub(crate) struct Stdout;
+
+fn unless_closed<T>(result: io::Result<T>, otherwise: T) -> io::Result<T> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(otherwise),
+        result => result,
+    }
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        unless_closed(io::stdout().write(bytes), bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        unless_closed(io::stdout().flush(), ())
+    }
+}
+
+/// As `eprintln!`, which panics when nobody reads.
+macro_rules! note {
+    ($($message:tt)*) => {{
+        let _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", format_args!($($message)*)));
+    }};
+}
+pub(crate) use note;
+
 pub(crate) fn json(value: &impl Serialize) -> anyhow::Result<()> {
-    // Rendered first, so that a closed pipe stays an `io::Error`.
     let text = serde_json::to_string_pretty(value)?;
-    Ok(writeln!(io::stdout(), "{text}")?)
+    Ok(writeln!(Stdout, "{text}")?)
 }
 
 /// Writes rows with their columns aligned, each line after `indent`.
@@ -19,7 +47,7 @@ pub(crate) fn table<Row: AsRef<[String]>>(indent: &str, rows: &[Row]) -> io::Res
             *width = cell.chars().count().max(*width);
         }
     }
-    let mut out = io::BufWriter::new(io::stdout().lock());
+    let mut out = io::BufWriter::new(Stdout);
     for row in rows {
         let cells = row.as_ref().iter().zip(&widths);
         let line: String = cells.map(|(cell, &width)| format!("{cell:width$}  ")).collect();

@@ -1,10 +1,11 @@
 //! `ptxmath record`: stores what a GPU computes, for `validate --recording`.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 use ptxmath_validate::{Depth, Validation};
 
+use crate::output::Stdout;
 use crate::validate::selection::{GpuArgs, Selection};
 use crate::{Answer, files, progress};
 
@@ -38,6 +39,6 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
         .with_progress(&progress::Stages::new())
         .record(&gpu)?;
     file.finish(recording.to_json().as_bytes())?;
-    writeln!(io::stdout(), "Recorded {count} instruction(s) on {recording} in {}", path.display())?;
+    writeln!(Stdout, "Recorded {count} instruction(s) on {recording} in {}", path.display())?;
     Ok(Answer::Yes)
 }

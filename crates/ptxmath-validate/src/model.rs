@@ -90,6 +90,14 @@ impl Chunk {
     }
 }
 
+/// The model's side of one check.
+#[derive(Clone, Default)]
+pub(crate) struct Computed {
+    pub(crate) inputs: u64,
+    /// Block numbers, and their digests.
+    pub(crate) digests: Vec<(u64, u64)>,
+}
+
 /// The digests of one block, and how many inputs went into each.
 #[derive(Default)]
 pub(crate) struct Totals {

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use ptxmath::Instruction;
 
-use crate::Suite;
+use crate::model::Computed;
+use crate::suite::Check;
+use crate::{Recording, Suite, digest};
 
 /// The result of checking one instruction on one suite of inputs.
 #[derive(Clone, Debug)]
@@ -28,6 +30,54 @@ pub struct Outcome {
     pub mismatches: Option<u64>,
     /// The first few results that differ from a live GPU's.
     pub differences: Vec<Difference>,
+}
+
+impl Outcome {
+    pub(crate) fn unrecorded(Check { instruction, suite }: Check) -> Self {
+        Self {
+            instruction,
+            suite,
+            verdict: Verdict::Unrecorded,
+            source: None,
+            inputs: 0,
+            all_inputs: false,
+            differing_blocks: Vec::new(),
+            mismatches: None,
+            differences: Vec::new(),
+        }
+    }
+
+    /// Compares digests. If they all agree, the verdict is `agreement`.
+    pub(crate) fn judged(
+        check: Check,
+        computed: Computed,
+        recording: &Recording,
+        agreement: Verdict,
+    ) -> Self {
+        let Computed { inputs, digests } = computed;
+        let differing_blocks: Vec<_> = match recording.get(check) {
+            None => return Self::unrecorded(check),
+            Some(&[whole]) => {
+                let got = digest::sum(digests.iter().map(|&(_, digest)| digest));
+                (got != whole).then(|| 0..check.inputs()).into_iter().collect()
+            }
+            Some(want) => {
+                let differing =
+                    digests.iter().filter(|&&(number, got)| got != want[number as usize]);
+                differing.map(|&(number, _)| check.block(number)).collect()
+            }
+        };
+        let agrees = differing_blocks.is_empty();
+        Self {
+            verdict: if agrees { agreement } else { Verdict::Mismatch },
+            source: Some(recording.to_string()),
+            inputs,
+            all_inputs: check.is_complete() && inputs == check.inputs(),
+            differing_blocks,
+            mismatches: agrees.then_some(0),
+            ..Self::unrecorded(check)
+        }
+    }
 }
 
 /// What a comparison shows about an architecture, from the strongest.

@@ -2,20 +2,22 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ptxmath::{ArchId, Backend, Evaluator, Instruction};
 use ptxmath_device::Buffer;
 use rayon::prelude::*;
 
 use crate::gpu::Loaded;
-use crate::model::{self, Chunk, Model, Subject};
+use crate::model::{self, Chunk, Computed, Model, Subject};
 use crate::suite::{Check, group_by};
-use crate::{Depth, Difference, Error, Gpu, Outcome, Recording, Verdict, cases, digest};
+use crate::{Depth, Difference, Error, Gpu, Outcome, Recording, Verdict, cases};
 
 /// How many differing results an outcome shows.
 const DIFFERENCES_SHOWN: usize = 8;
 /// Results fetched from the GPU at a time, to find those that differ.
 const FETCH: u64 = 1 << 20;
+const DRIVER_THREADS: usize = 4;
 
 /// Hears how far a long run has come. `()` ignores it.
 pub trait Progress: Sync {
@@ -37,14 +39,6 @@ pub struct Validation<'a> {
     backend: Backend,
     progress: &'a dyn Progress,
     pub(crate) model: &'a Model<'a>,
-}
-
-/// A check, and what it is compared with.
-struct Comparison<'a> {
-    check: Check,
-    evaluator: Evaluator,
-    expected: &'a [u64],
-    outcome: &'a mut Outcome,
 }
 
 impl<'a> Validation<'a> {
@@ -107,11 +101,29 @@ impl<'a> Validation<'a> {
     /// # Errors
     /// If the GPU's target lacks an instruction, or the driver fails.
     pub fn against_gpu(&self, gpu: &Gpu) -> Result<Vec<Outcome>, Error> {
-        let kernels = gpu.load_all(&self.instructions, self.progress)?;
+        let (checks, abandoned): (Vec<_>, _) = (self.checks().collect(), AtomicBool::new(false));
         let suites =
             |instruction| self.depth.checks(instruction).map(|check| check.suite).collect();
-        let recording = gpu.record(&kernels, suites, self.progress)?;
-        let mut outcomes = self.against_recordings(&[recording], gpu.arch())?;
+        let (hardware, computed) = std::thread::scope(|scope| {
+            // The driver compiles mostly on one core, so it does that while the model runs. Its own
+            // threads keep it from queueing behind the model's work.
+            let hardware = scope.spawn(|| {
+                let run = || {
+                    let kernels = gpu.load_all(&self.instructions, &())?;
+                    Ok((gpu.record(&kernels, suites, &())?, kernels))
+                };
+                let threads = rayon::ThreadPoolBuilder::new().num_threads(DRIVER_THREADS).build();
+                let result: Result<_, Error> =
+                    threads.map_or_else(|_| run(), |threads| threads.install(run));
+                abandoned.store(result.is_err(), Ordering::Relaxed);
+                result
+            });
+            let computed = self.compute(&checks, gpu.arch(), &abandoned);
+            (hardware.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), computed)
+        });
+        let (recording, kernels) = hardware?;
+        let judge = |(check, computed)| Outcome::judged(check, computed, &recording, Verdict::Pass);
+        let mut outcomes: Vec<_> = checks.into_iter().zip(computed?).map(judge).collect();
         let failed: Vec<_> =
             outcomes.iter_mut().filter(|outcome| outcome.verdict == Verdict::Mismatch).collect();
         self.progress.begin("finding the differences", failed.len() as u64);
@@ -136,68 +148,70 @@ impl<'a> Validation<'a> {
         recordings: &[Recording],
         arch: ArchId,
     ) -> Result<Vec<Outcome>, Error> {
-        let mut outcomes: Vec<_> = self.checks().map(unrecorded).collect();
-        let mut comparisons = Vec::new();
-        for (check, outcome) in self.checks().zip(&mut outcomes) {
-            let evaluator = check.instruction.on(arch)?.with_backend(self.backend);
-            if let Some((recording, expected, verdict)) = best_source(recordings, check, arch) {
-                (outcome.verdict, outcome.source) = (verdict, Some(recording.to_string()));
-                comparisons.push(Comparison { check, evaluator, expected, outcome });
+        for instruction in &self.instructions {
+            instruction.on(arch)?;
+        }
+        let sources: Vec<_> =
+            self.checks().map(|check| (check, best_source(recordings, check, arch))).collect();
+        let recorded: Vec<_> =
+            sources.iter().filter_map(|(check, source)| source.and(Some(*check))).collect();
+        let mut computed = self.compute(&recorded, arch, &AtomicBool::new(false))?.into_iter();
+        let judge = |(check, source)| match source {
+            Some((recording, verdict)) => {
+                Outcome::judged(check, computed.next().unwrap_or_default(), recording, verdict)
             }
-        }
-        let inputs = |check: Check| self.depth.blocks(check).len() as u64 * check.block_size();
-        self.progress
-            .begin("running the model", comparisons.iter().map(|each| inputs(each.check)).sum());
-        for group in
-            group_by(comparisons, |each| (each.check.suite, each.check.instruction.operands()))
-        {
-            self.compare(group)?;
-        }
-        Ok(outcomes)
+            None => Outcome::unrecorded(check),
+        };
+        Ok(sources.into_iter().map(judge).collect())
     }
 
     fn checks(&self) -> impl Iterator<Item = Check> {
         self.instructions.iter().flat_map(|&instruction| self.depth.checks(instruction))
     }
 
-    /// The comparisons of `group` share their inputs.
-    fn compare(&self, group: Vec<Comparison<'_>>) -> Result<(), Error> {
-        let (check, blocks) = (group[0].check, self.depth.blocks(group[0].check));
-        let subjects: Vec<_> = group.iter().map(|each| Subject::new(each.evaluator)).collect();
-        let digest_block = |&number: &u64| {
-            model::digest_block(
-                self.model,
-                &subjects,
-                check.suite,
-                check.block(number),
-                self.progress,
-            )
-        };
-        let totals = blocks.par_iter().map(digest_block).collect::<Result<Vec<_>, _>>()?;
-
-        for (which, Comparison { expected, outcome, .. }) in group.into_iter().enumerate() {
-            let got = totals.iter().map(|block| block.digests[which]);
-            outcome.inputs = totals.iter().map(|block| block.inputs).sum();
-            outcome.all_inputs = check.is_complete() && outcome.inputs == check.inputs();
-            outcome.differing_blocks = match *expected {
-                [whole] => {
-                    (digest::sum(got) != whole).then(|| 0..check.inputs()).into_iter().collect()
-                }
-                _ => {
-                    let differing = blocks
-                        .iter()
-                        .zip(got)
-                        .filter(|&(&number, got)| got != expected[number as usize]);
-                    differing.map(|(&number, _)| check.block(number)).collect()
-                }
+    /// Runs the model. It gives up, with its work unfinished, once `abandoned` is set.
+    fn compute(
+        &self,
+        checks: &[Check],
+        arch: ArchId,
+        abandoned: &AtomicBool,
+    ) -> Result<Vec<Computed>, Error> {
+        let inputs = |&check: &Check| self.depth.blocks(check).len() as u64 * check.block_size();
+        self.progress.begin("running the model", checks.iter().map(inputs).sum());
+        let mut computed = vec![Computed::default(); checks.len()];
+        let pairs = checks.iter().zip(&mut computed);
+        for group in group_by(pairs, |(check, _)| (check.suite, check.instruction.operands())) {
+            let subjects = group.iter().map(|(check, _)| self.subject(check.instruction, arch));
+            let (subjects, &check) = (subjects.collect::<Result<Vec<_>, _>>()?, group[0].0);
+            let digest_block = |number| {
+                let totals = model::digest_block(
+                    self.model,
+                    &subjects,
+                    check.suite,
+                    check.block(number),
+                    self.progress,
+                )?;
+                Ok((number, totals))
             };
-            if outcome.differing_blocks.is_empty() {
-                outcome.mismatches = Some(0);
-            } else {
-                outcome.verdict = Verdict::Mismatch;
+            let blocks = self
+                .depth
+                .blocks(check)
+                .into_par_iter()
+                .filter(|_| !abandoned.load(Ordering::Relaxed));
+            let blocks = blocks.map(digest_block).collect::<Result<Vec<_>, Error>>()?;
+            for (which, (_, computed)) in group.into_iter().enumerate() {
+                computed.inputs = blocks.iter().map(|(_, totals)| totals.inputs).sum();
+                computed.digests = blocks
+                    .iter()
+                    .map(|(number, totals)| (*number, totals.digests[which]))
+                    .collect();
             }
         }
-        Ok(())
+        Ok(computed)
+    }
+
+    fn subject(&self, instruction: Instruction, arch: ArchId) -> Result<Subject, Error> {
+        Ok(Subject::new(instruction.on(arch)?.with_backend(self.backend)))
     }
 
     /// Does nothing unless `kernel` is the one with the outcome's instruction.
@@ -213,7 +227,7 @@ impl<'a> Validation<'a> {
             return Ok(());
         };
         let (types, results) = (instruction.operands(), instruction.results().len());
-        let subject = Subject::new(instruction.on(arch)?.with_backend(self.backend));
+        let subject = self.subject(instruction, arch)?;
         let search = |inputs: Range<u64>| {
             let wanted =
                 kernel.results(which, inputs.clone(), suite.is_sampled().then_some(sample))?;
@@ -245,26 +259,12 @@ impl<'a> Validation<'a> {
     }
 }
 
-fn unrecorded(Check { instruction, suite }: Check) -> Outcome {
-    Outcome {
-        instruction,
-        suite,
-        verdict: Verdict::Unrecorded,
-        source: None,
-        inputs: 0,
-        all_inputs: false,
-        differing_blocks: Vec::new(),
-        mismatches: None,
-        differences: Vec::new(),
-    }
-}
-
-/// The digests that say most about `arch`, and what agreeing with them would show.
+/// The recording that says most about `arch`, and what agreeing with it would show.
 fn best_source(
     recordings: &[Recording],
     check: Check,
     arch: ArchId,
-) -> Option<(&Recording, &[u64], Verdict)> {
+) -> Option<(&Recording, Verdict)> {
     let sources = recordings.iter().filter_map(|recording| {
         let recorded = recording.architectures();
         let verdict = if !recorded.iter().any(|own| own.number() == arch.number()) {
@@ -275,7 +275,7 @@ fn best_source(
         } else {
             Verdict::Published
         };
-        Some((recording, recording.get(check)?, verdict))
+        recording.get(check).and(Some((recording, verdict)))
     });
-    sources.min_by_key(|&(_, _, verdict)| verdict as u8)
+    sources.min_by_key(|&(_, verdict)| verdict as u8)
 }

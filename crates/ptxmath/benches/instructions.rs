@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code, missing_docs)]
 
+use std::collections::HashMap;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
@@ -13,8 +14,10 @@ use ptxmath::approx::{self, Approx, Function};
 use ptxmath::{Backend, Column, ColumnMut, DEFAULT_ARCH, Instruction};
 
 const COUNT: usize = 4096;
+/// Everything is timed this often, so that a busy spell cannot hit one side of a ratio alone.
+const ROUNDS: usize = 4;
 
-/// Aligned as arrays from NumPy, PyTorch and the executor are.
+/// Aligned as PyTorch's tensors and the executor's registers are.
 #[derive(Clone)]
 #[repr(align(64))]
 struct Values([f32; COUNT]);
@@ -67,14 +70,16 @@ struct Bench {
     criterion: Criterion,
     results: Box<Values>,
     summary: String,
+    round: usize,
+    fastest: HashMap<String, f64>,
 }
 
 impl Bench {
-    /// The fastest of criterion's samples in nanoseconds a value, or NaN if it was filtered out. On a
+    /// The fastest of criterion's samples so far in nanoseconds a value, or NaN if it was filtered out. On a
     /// shared machine, the others mostly measure the neighbours.
     fn time(&mut self, name: &str, mut work: impl FnMut(&mut [f32])) -> f64 {
         let mut samples = Vec::new();
-        self.criterion.bench_function(name, |bencher| {
+        self.criterion.bench_function(&format!("{name} (round {})", self.round), |bencher| {
             bencher.iter_custom(|iterations| {
                 let start = Instant::now();
                 (0..iterations).for_each(|_| work(black_box(&mut self.results.0)));
@@ -83,7 +88,9 @@ impl Bench {
                 elapsed
             });
         });
-        samples.into_iter().fold(f64::NAN, f64::min)
+        let fastest = self.fastest.entry(name.to_owned()).or_insert(f64::NAN);
+        *fastest = samples.into_iter().fold(*fastest, f64::min);
+        *fastest
     }
 
     /// Through a pointer, as a peer is called, so that the loop is not vectorised.
@@ -167,6 +174,18 @@ impl Bench {
                 each(self, &|bench, case, inputs| bench.time_slice("", case, backend, inputs));
             self.row(&format!("{backend} slices"), &times, &peer);
         }
+        // As NumPy lays large arrays out: 16 bytes past a page.
+        let mut memory = vec![0.0; 22 * COUNT];
+        let start = memory.as_ptr().align_offset(4096) + 4;
+        let (long, results) = memory[start..][..20 * COUNT].split_at_mut(10 * COUNT);
+        let mut times = Vec::new();
+        for (case, inputs) in SEVEN.iter().zip(&inputs) {
+            long.chunks_mut(COUNT).for_each(|chunk| chunk.copy_from_slice(&inputs.0));
+            let approx = Approx::new(case.function, false, DEFAULT_ARCH).unwrap();
+            let name = format!("{}/ten times as many, misaligned", case.name);
+            times.push(self.time(&name, |_| approx.map(long, black_box(results))) / 10.0);
+        }
+        self.row("10x, misaligned", &times, &[]);
         for (label, input) in AWKWARD {
             let (inputs, backend) = (scattered(0, input), Backend::best());
             let times = each(self, &|bench, case, _| {
@@ -260,15 +279,24 @@ fn peak_rates(bench: &mut Bench) {
 
 fn main() {
     let criterion = Criterion::default()
-        .warm_up_time(Duration::from_millis(20))
-        .measurement_time(Duration::from_millis(120))
-        .sample_size(30)
+        .warm_up_time(Duration::from_millis(5))
+        .measurement_time(Duration::from_millis(30))
+        .sample_size(15)
         .nresamples(2000)
         .configure_from_args();
-    let mut bench = Bench { criterion, results: scattered(0, |_| 0.0), summary: String::new() };
-    bench.seven();
-    bench.others();
-    #[cfg(target_arch = "x86_64")]
-    peak_rates(&mut bench);
+    let mut bench = Bench {
+        criterion,
+        results: scattered(0, |_| 0.0),
+        summary: String::new(),
+        round: 0,
+        fastest: HashMap::new(),
+    };
+    for round in 1..=ROUNDS {
+        (bench.round, bench.summary) = (round, String::new());
+        bench.seven();
+        bench.others();
+        #[cfg(target_arch = "x86_64")]
+        peak_rates(&mut bench);
+    }
     print!("{}", bench.summary);
 }

@@ -15,6 +15,8 @@ macro_rules! types {
         }
 
         impl Type {
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
+
             /// The width of one value in a column.
             #[inline]
             pub const fn bytes(self) -> usize {

@@ -13,6 +13,7 @@ use ptxmath_arch::{ArchId, ArchList, Keyword, PtxVersion};
 use ptxmath_gen::{Function, Group, Library, Options, Toolkit};
 use rayon::prelude::*;
 
+use crate::output::Stdout;
 use crate::{Answer, progress};
 
 const EXAMPLES: &str = "\
@@ -122,7 +123,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let folders = output::write(&args.out, &toolkit, &generated)?;
     for ((_, functions), folder) in jobs.iter().zip(folders) {
         let plural = if functions.len() == 1 { "" } else { "s" };
-        writeln!(io::stdout(), "{}: {} function{plural}", folder.display(), functions.len())?;
+        writeln!(Stdout, "{}: {} function{plural}", folder.display(), functions.len())?;
     }
     Ok(Answer::Yes)
 }
@@ -153,7 +154,7 @@ fn requests(only: &[String]) -> anyhow::Result<Vec<Vec<Function>>> {
 }
 
 fn list(requests: &[Vec<Function>]) -> io::Result<()> {
-    let (mut stdout, mut seen) = (io::stdout().lock(), HashSet::new());
+    let (mut stdout, mut seen) = (Stdout, HashSet::new());
     let oldest = Function::all().map(|function| function.first_arch().number()).min();
     requests.iter().flatten().filter(|&function| seen.insert(function)).try_for_each(|function| {
         let parameters: Vec<_> = function.parameters().iter().map(ToString::to_string).collect();

@@ -3,7 +3,7 @@
 mod report;
 pub(crate) mod selection;
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -11,6 +11,7 @@ use anyhow::{Context, ensure};
 use ptxmath::{ArchId, Backend, DEFAULT_ARCH};
 use ptxmath_validate::{Depth, Gpu, Recording, Validation, Verdict};
 
+use crate::output::Stdout;
 use crate::{Answer, files, output, progress};
 use report::Report;
 use selection::{GpuArgs, Selection};
@@ -95,7 +96,7 @@ impl Args {
             None => self.gpu.open_if_present()?.map_or(DEFAULT_ARCH, |gpu| gpu.target()),
         };
         let ptx = ptxmath_validate::harness_ptx(&self.selection.on(target)?, target)?;
-        Ok(io::stdout().write_all(ptx.as_bytes())?)
+        Ok(Stdout.write_all(ptx.as_bytes())?)
     }
 }
 
@@ -132,11 +133,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
 
     let seconds = started.elapsed().as_secs_f64();
     let report = Report { against, arch, backend, quick: args.quick, seconds, outcomes };
-    let printed = match args.json {
-        true => output::json(&report.to_json()),
-        false => report.print().map_err(Into::into),
-    };
-    // A mismatch is one even if `head` has stopped reading.
-    printed.or_else(|error| if crate::is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+    if args.json {
+        output::json(&report.to_json())?;
+    } else {
+        report.print()?;
+    }
     Ok(if report.agrees() { Answer::Yes } else { Answer::No })
 }

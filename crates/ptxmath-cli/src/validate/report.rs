@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::Against;
 use crate::output;
+use crate::output::Stdout;
 
 /// Past this many rows, exact instructions that agree share a row for each opcode.
 const MAX_ROWS: usize = 60;
@@ -103,7 +104,7 @@ impl Report {
     }
 
     pub(super) fn print(&self) -> io::Result<()> {
-        let mut out = io::stdout();
+        let mut out = Stdout;
         writeln!(out, "Model: {}, on the {} back end", self.arch, self.backend)?;
         let kind = if self.against == Against::Gpu { "Live GPU" } else { "Recording" };
         for source in self.sources() {
@@ -156,7 +157,7 @@ impl Report {
     }
 
     fn print_summary(&self) -> io::Result<()> {
-        let (mut out, arch) = (io::stdout(), self.arch);
+        let (mut out, arch) = (Stdout, self.arch);
         let meanings = [
             (Verdict::Pass, format!("equal to an {arch} GPU")),
             (
@@ -182,7 +183,7 @@ impl Report {
 }
 
 fn print_mismatch(outcome: &Outcome) -> io::Result<()> {
-    let mut out = io::stdout();
+    let mut out = Stdout;
     writeln!(out, "MISMATCH in {}", outcome.instruction)?;
     for difference in &outcome.differences {
         let [operands, got, want] = in_hex(outcome, difference).map(|values| values.join(" "));

@@ -29,6 +29,19 @@ fn a_closed_pipe_is_quiet() {
 }
 
 #[test]
+fn closed_pipes_leave_the_exit_status_as_it_is() {
+    for (line, status) in
+        [("arch 90a --runs-on 8.0", 1), ("eval foo", 2), ("eval neg.f32 1 --arch 120", 0)]
+    {
+        let (reader, writer) = io::pipe().unwrap();
+        drop(reader);
+        let mut command = Command::new(env!("CARGO_BIN_EXE_ptxmath"));
+        command.args(line.split(' ')).stdout(writer.try_clone().unwrap()).stderr(writer);
+        assert_eq!(command.status().unwrap().code(), Some(status), "{line}");
+    }
+}
+
+#[test]
 #[cfg(unix)]
 fn bash_completes_instructions_and_architectures() {
     let script = output(&mut ptxmath("completions bash"), 0);

@@ -17,7 +17,8 @@ impl fmt::Display for DidYouMean<'_> {
 }
 
 /// Each typed word is charged its distance to the closest word of a candidate, so modifiers may
-/// be missing or out of order. Of equals, the one with the fewest other words wins.
+/// be missing or out of order. Other types, or types in another order, cost more than a stray word.
+/// Of equals, an exact instruction wins, and then the one with the fewest other words.
 fn nearest(name: &str) -> Option<Instruction> {
     let typed = || name.split(['.', '_', ' ']).filter(|word| !word.is_empty());
     let opcode = typed().next()?;
@@ -29,9 +30,19 @@ fn nearest(name: &str) -> Option<Instruction> {
         // A word that is far from all of them is one too many, at a fixed price.
         let closest = |word| candidate.words().map(|own| distance(word, own)).fold(3, usize::min);
         let mistakes = 2 * opcode_distance + typed().skip(1).map(closest).sum::<usize>();
-        Some(((mistakes, candidate.words().count()), candidate))
+        let own_types = candidate.words().filter(is_type).flat_map(str::bytes);
+        let typed_types =
+            typed().filter(is_type).flat_map(str::bytes).map(|byte| byte.to_ascii_lowercase());
+        let other_types = typed().any(|word| is_type(&word)) && !own_types.eq(typed_types);
+        let cost = mistakes + 4 * usize::from(other_types);
+        let unasked_approximation = candidate.is_approximate() && typed().count() > 1;
+        Some(((cost, unasked_approximation, candidate.words().count()), candidate))
     });
     candidates.min_by_key(|&(cost, _)| cost).map(|(_, candidate)| candidate)
+}
+
+fn is_type(word: &&str) -> bool {
+    crate::Type::ALL.iter().any(|ty| ty.name().eq_ignore_ascii_case(word))
 }
 
 /// Edits that turn one word into the other, where swapping neighbours is one and case is none.
@@ -69,6 +80,9 @@ mod tests {
             ("rsqtr_approx_f64", "rsqrt.approx.f64"),
             ("tanh.approx.ftz.f32", "tanh.approx.f32"),
             ("fma.f32", "fma.rn.f32"),
+            ("div.f32", "div.rn.f32"),
+            ("cvt.f16.f32", "cvt.rn.f16.f32"),
+            ("cvt.rn.f32.f16", "cvt.f32.f16"),
             ("ex2.approx.bf16", "ex2.approx.ftz.bf16"),
         ] {
             assert_eq!(nearest(typed), Some(meant.parse().unwrap()), "{typed}");
