@@ -1,5 +1,7 @@
 //! Parameters, and the values that are converted to fit them.
 
+use std::sync::Arc;
+
 use ptxmath::Type;
 
 use crate::operation::evaluate;
@@ -9,7 +11,7 @@ use crate::{Address, Error};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Parameter {
     pub(crate) name: String,
-    pub(crate) function: String,
+    pub(crate) function: Arc<str>,
     pub(crate) line: u32,
     /// In the kernel's parameter space, or in the function's frame.
     pub(crate) offset: u32,
@@ -94,7 +96,7 @@ impl Parameter {
             None => format!("a struct of {} bytes", self.bytes),
         };
         let reason = format!("`{}` is {wanted} and cannot take {given}", self.name);
-        Error::Arguments { function: self.function.clone(), line: self.line, reason }
+        Error::Arguments { function: self.function.to_string(), line: self.line, reason }
     }
 }
 

@@ -1,6 +1,7 @@
 //! What [`Module::check`](crate::Module::check) reports.
 
 use std::fmt;
+use std::sync::Arc;
 
 /// A line that cannot run, or whose result is less than certain.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -9,7 +10,7 @@ pub struct Finding {
     /// The PTX line, from 1.
     pub line: u32,
     /// The kernel or function that holds it.
-    pub function: String,
+    pub function: Arc<str>,
     /// What kind of doubt it is.
     pub concern: Concern,
     /// The particulars.
@@ -43,7 +44,7 @@ impl fmt::Display for Concern {
 
 /// The findings of one function, as its passes make them.
 pub(crate) struct Notes {
-    pub(crate) function: String,
+    pub(crate) function: Arc<str>,
     pub(crate) findings: Vec<Finding>,
 }
 

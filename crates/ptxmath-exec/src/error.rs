@@ -74,7 +74,7 @@ fn alternatives(names: &[String]) -> String {
     const SHOWN: usize = 8;
     match names.len() {
         0 => "it has none at all".to_owned(),
-        ..=SHOWN => format!("it has {}", names.join(", ")),
+        1..=SHOWN => format!("it has {}", names.join(", ")),
         count => format!("it has {} and {} more", names[..SHOWN].join(", "), count - SHOWN),
     }
 }

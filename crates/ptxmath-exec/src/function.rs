@@ -50,7 +50,7 @@ impl Function {
     ///
     /// Each array holds the same number of values, of its [`Parameter::bytes`] each, except that an
     /// argument with one value serves every element. `memory` is what pointer arguments reach.
-    /// The elements run as the threads of one-dimensional blocks of 512.
+    /// The elements run as the threads of one-dimensional blocks of 1024.
     pub fn call(
         &self,
         arguments: &[&[u8]],

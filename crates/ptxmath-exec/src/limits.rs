@@ -19,4 +19,4 @@ pub const MAX_CONST_BYTES: u64 = 64 << 10;
 /// The parameters of a kernel.
 pub const MAX_PARAMETER_BYTES: u64 = 32764;
 /// The warp instructions that one block may execute, unless a [`Control`](crate::Control) differs.
-pub const DEFAULT_STEP_BUDGET: u64 = 1 << 28;
+pub const DEFAULT_STEP_BUDGET: u64 = 1 << 27;

@@ -1,6 +1,6 @@
 //! Gives addresses to the functions and variables that a program reaches, as it reaches them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use ptxmath::Type;
@@ -35,6 +35,8 @@ pub(super) struct Linker<'a> {
     addresses: HashMap<*const Variable, u64>,
     /// Variables that have an address and await their initial values.
     blank: Vec<(&'a Variable, u64)>,
+    /// Not forgotten with the layout, so that checking many functions reads a table once.
+    initialized: HashSet<*const Variable>,
     global_bytes: u64,
     dynamic_align: u64,
     data: Data,
@@ -49,6 +51,7 @@ impl<'a> Linker<'a> {
             routines: HashMap::new(),
             addresses: HashMap::new(),
             blank: Vec::new(),
+            initialized: HashSet::new(),
             global_bytes: 0,
             dynamic_align: 1,
             data: Data::default(),
@@ -144,7 +147,7 @@ impl<'a> Linker<'a> {
             }
         };
         self.addresses.insert(variable, address);
-        if space != Space::Shared {
+        if space != Space::Shared && self.initialized.insert(variable) {
             self.blank.push((variable, address));
         }
         Ok((space, Some(address)))

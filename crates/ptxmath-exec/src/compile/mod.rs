@@ -113,7 +113,7 @@ pub(crate) fn link(source: &Arc<Source>, index: usize) -> Result<Program, Error>
         let (routine, findings) = compile(&mut linker, &source.syntax.functions[next]);
         let refusal = findings.into_iter().find(|finding| finding.concern == Concern::Unsupported);
         if let Some(Finding { function, line, detail: reason, .. }) = refusal {
-            return Err(Error::Refused { function, line, reason });
+            return Err(Error::Refused { function: function.to_string(), line, reason });
         }
         routines.extend(routine);
     }
@@ -138,7 +138,7 @@ fn compile<'a>(
     linker: &mut Linker<'a>,
     function: &'a syntax::Function,
 ) -> (Option<Routine>, Vec<Finding>) {
-    let mut notes = Notes { function: function.name.clone(), findings: Vec::new() };
+    let mut notes = Notes { function: function.name.as_str().into(), findings: Vec::new() };
     let routine = run_passes(linker, function, &mut notes)
         .map_err(|reason| notes.add(function.signature.line, Concern::Unsupported, reason));
     (routine.ok(), notes.findings)

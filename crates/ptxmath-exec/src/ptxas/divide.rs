@@ -36,16 +36,18 @@ pub(super) fn constant_scale(divisor: u64, raises: bool, lowers: bool) -> f32 {
     }
 }
 
-/// Turns a division by a constant into a multiply by its nearest reciprocal.
-pub(super) fn by_constant(pass: &mut Pass, op: &mut Op) -> Option<()> {
+/// Turns a division into a multiply, where nothing is left to scale at run time. A constant divisor
+/// gives its nearest reciprocal, which the unit's often is not.
+pub(super) fn to_multiply(pass: &mut Pass, op: &mut Op) -> Option<()> {
     let (operation, &[mut dividend, divisor]) = (op.operation()?.clone(), &op.operands[..]) else {
         return None;
     };
     let (raises, lowers) = scalings(&operation)?;
     let flush = ftz(!raises);
     let Some(divisor) = pass.registers.value(divisor) else {
-        if !raises && !lowers && pass.fmad && dividend == pass.float(1.0) {
-            (op.kind, op.operands) = (pass.eval("rcp.approx.ftz.f32"), vec![divisor]);
+        if !raises && !lowers {
+            let reciprocal = pass.compute("rcp.approx.ftz.f32", &[divisor]);
+            (op.kind, op.operands) = (pass.eval("mul.ftz.f32"), vec![dividend, reciprocal]);
         }
         return None;
     };

@@ -5,8 +5,10 @@
 //! through copies and count only live uses.
 
 mod divide;
+mod doubts;
 mod fold;
 mod fuse;
+mod invert;
 mod products;
 mod scale;
 mod simplify;
@@ -53,10 +55,15 @@ pub(crate) fn rewrite(
     let mut pass = Pass { registers, operations, notes, fmad, single, line: 0, ops: Vec::new() };
     simplify::run(&mut pass, blocks);
     drop_dead_code(blocks, pass.registers);
-    if fmad {
-        fuse::run(&mut pass, blocks);
+    if invert::run(&mut pass, blocks) {
+        simplify::run(&mut pass, blocks);
         drop_dead_code(blocks, pass.registers);
     }
+    if fmad {
+        fuse::run(&mut pass, blocks);
+    }
+    drop_dead_code(blocks, pass.registers);
+    doubts::note(&mut pass, blocks);
 }
 
 fn single_valued(body: &Body) -> Vec<bool> {

@@ -34,6 +34,8 @@ pub(super) struct Term {
 pub(super) struct Sum {
     pub(super) position: usize,
     pub(super) terms: [Option<Term>; 2],
+    /// Of `f16x2` or `bf16x2`.
+    pub(super) is_paired: bool,
 }
 
 #[derive(Default)]
@@ -68,6 +70,17 @@ pub(super) fn is_product(operation: &Operation) -> bool {
         || divide::is_quotient(operation)
 }
 
+/// The other operand of a multiply by 1.
+fn times_one(pass: &Pass, op: &Op) -> Option<Reg> {
+    let is_plain = |operation: &&Arc<Operation>| {
+        operation.mnemonic() == "mul" && !operation.has("sat") && !operation.is_directed()
+    };
+    let ty = op.operation().filter(is_plain)?.result();
+    let is_one =
+        |reg| pass.registers.value(reg).and_then(|bits| unit_sign(ty, bits)) == Some(false);
+    (0..2).find(|&side| is_one(op.operands[side])).map(|side| op.operands[1 - side])
+}
+
 impl Products {
     pub(super) fn find(pass: &Pass, blocks: &[Vec<Op>]) -> Self {
         let mut products = Self::default();
@@ -86,7 +99,9 @@ impl Products {
                     let results = op.results.iter().copied().filter(|&reg| pass.is_value(reg));
                     in_constant_bank.extend(results.filter(|_| is_fixed(&op.operands[0])));
                 }
-                (Kind::Eval(operation), Some(result)) if is_product(operation) => {
+                (Kind::Eval(operation), Some(result))
+                    if is_product(operation) && times_one(pass, op).is_none() =>
+                {
                     products
                         .terms
                         .insert(result, Term { product: products.all.len(), negated: false });
@@ -114,18 +129,8 @@ impl Products {
     /// The term that the op gives, if it only negates one or multiplies it by 1.
     fn passed_on(&self, pass: &Pass, op: &Op) -> Option<Term> {
         let operation = op.operation()?;
-        let is_one = |reg| {
-            pass.registers.value(reg).and_then(|x| unit_sign(operation.result(), x)) == Some(false)
-        };
-        let (source, negates) = match (operation.mnemonic(), &op.operands[..]) {
-            ("neg", &[a]) => (a, true),
-            ("mul", &[a, b] | &[b, a])
-                if is_one(b) && !operation.has("sat") && !operation.is_directed() =>
-            {
-                (a, false)
-            }
-            _ => return None,
-        };
+        let negates = operation.mnemonic() == "neg";
+        let source = if negates { op.operands[0] } else { times_one(pass, op)? };
         let term = self.terms.get(&source)?;
         let product = &self.all[term.product].operation;
         (product.result() == operation.result() && (product.has("ftz") || !operation.has("ftz")))
@@ -146,10 +151,11 @@ impl Products {
             product.is_pinned |=
                 !can_fuse || is_doubled || !(product.is_portable || product.region == region);
         }
-        if let (Some(_), &[a, b]) = (sum, &terms[..])
+        if let (Some(sum), &[a, b]) = (sum, &terms[..])
             && (a.is_some() || b.is_some())
         {
-            self.sums.push(Sum { position, terms: [a, b] });
+            let is_paired = matches!(sum.result(), Type::F16x2 | Type::Bf16x2);
+            self.sums.push(Sum { position, terms: [a, b], is_paired });
         }
     }
 }

@@ -22,7 +22,7 @@ pub(super) fn run(pass: &mut Pass, blocks: &mut [Vec<Op>]) {
     let mut known = Known::default();
     pass.rebuild(blocks, |pass, _, mut op| {
         op.reads_mut().for_each(|reg| *reg = known.aliases.get(reg).copied().unwrap_or(*reg));
-        divide::by_constant(pass, &mut op);
+        divide::to_multiply(pass, &mut op);
         let Some(equals) = equivalent(pass, &known, &mut op) else {
             known.learn(pass, &op);
             return pass.ops.push(op);
@@ -77,6 +77,7 @@ fn equivalent(pass: &mut Pass, known: &Known, op: &mut Op) -> Option<Vec<Reg>> {
     };
     let same = match (operation.mnemonic(), &op.operands[..]) {
         ("selp", &[a, b, _]) if a == b => a,
+        ("min" | "max", &[a, b]) if a == b && operation.spelling[3..] == *".f32" => a,
         ("selp", &[a, b, choice]) => [b, a][pass.registers.value(choice)? as usize & 1],
         ("neg", [a]) if is_plain_negation(&operation.spelling) => *known.negations.get(a)?,
         ("mul", &[a, b]) if pass.fmad && operation.is_unrounded() && !operation.has("sat") => {

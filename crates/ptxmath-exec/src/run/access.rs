@@ -6,7 +6,7 @@ use super::lanes::{Lanes, with_width};
 use super::mask::Active;
 use super::runs::Runs;
 use super::stack::Stack;
-use super::{Job, Step, Stop, fault};
+use super::{Job, Step, Stop, fault, vectorised};
 use crate::FaultKind;
 use crate::address::Window;
 use crate::ir::{Access, Op, Space, Update, Width};
@@ -71,18 +71,21 @@ impl<'a> Spaces<'a> {
     }
 
     fn compute_addresses(&mut self, access: &Access, base: &Lanes, active: &Active) {
-        let addresses = self.addresses[active.lanes()].iter_mut();
-        if base.width == Width::B64 {
-            let bases = &base.values::<u64>()[active.lanes()];
-            addresses
-                .zip(bases)
-                .for_each(|(to, base)| *to = base.wrapping_add_signed(access.offset));
-        } else {
-            let bases = &base.values::<u32>()[active.lanes()];
-            addresses
-                .zip(bases)
-                .for_each(|(to, base)| *to = base.wrapping_add(access.offset as u32).into());
-        }
+        let (addresses, offset) = (self.addresses[active.lanes()].iter_mut(), access.offset);
+        vectorised(
+            #[inline(always)]
+            || {
+                if base.width == Width::B64 {
+                    for (to, base) in addresses.zip(&base.values::<u64>()[active.lanes()]) {
+                        *to = base.wrapping_add_signed(offset);
+                    }
+                } else {
+                    for (to, base) in addresses.zip(&base.values::<u32>()[active.lanes()]) {
+                        *to = base.wrapping_add(offset as u32).into();
+                    }
+                }
+            },
+        );
     }
 
     /// The window that a thread aims at, and the address that the access would give its start.
@@ -176,7 +179,7 @@ impl<'a> Spaces<'a> {
                 })
             };
             if runs.first_left() == Some(lane) {
-                return self.refuse("read", access, lane, N, view);
+                return self.refuse("a read", access, lane, N, view);
             }
             if let (Window::Global(allocation), View::Ahead(globals, journal)) =
                 (window, &mut *view)
@@ -258,7 +261,7 @@ impl<'a> Spaces<'a> {
                 _ => {}
             }
             if runs.first_left() == Some(lane) {
-                return self.refuse("write", access, lane, N, view);
+                return self.refuse("a write", access, lane, N, view);
             }
         }
         Ok(())
@@ -303,7 +306,7 @@ impl<'a> Spaces<'a> {
                 _ => None,
             };
             let Some(bytes) = memory.and_then(|bytes| bytes.get_mut(place)) else {
-                return self.refuse("atomic", access, lane, size, view);
+                return self.refuse("an atomic", access, lane, size, view);
             };
             self.vectors.values_mut()[lane] =
                 apply_update(update, width, window != Window::Shared, bytes, operands);
@@ -327,12 +330,12 @@ impl<'a> Spaces<'a> {
             (Window::Param, Some(len)) => ("the parameters".to_owned(), len),
             (Window::Global(allocation), Some(len)) => (view.globals().name(allocation), len),
             _ => {
-                let text = format!("a {size}-byte {noun} at {address:#x}, which is in no buffer");
+                let text = format!("{noun} of {size} bytes at {address:#x}, which is in no buffer");
                 return fault(lane, FaultKind::OutOfBounds(text));
             }
         };
         let offset = address.wrapping_sub(origin) as i64;
-        let text = format!("a {size}-byte {noun} at offset {offset} of {name} ({len} bytes)");
+        let text = format!("{noun} of {size} bytes at offset {offset} of {name}, which has {len}");
         let kind = match offset {
             _ if !(0..=len as i64 - size as i64).contains(&offset) => FaultKind::OutOfBounds,
             _ if offset % size as i64 != 0 => FaultKind::Misaligned,

@@ -1,6 +1,7 @@
 //! Runs one block: schedules its groups, and takes the steps that move them.
 
 use super::access::Spaces;
+use super::calls::Frames;
 use super::frame::Frame;
 use super::globals::View;
 use super::groups::{Group, Groups, Site};
@@ -8,19 +9,18 @@ use super::mask::{Active, Mask};
 use super::meeting::Meetings;
 use super::{Job, Step, Stop, WARP, coordinates, fault};
 use crate::address::Window;
-use crate::ir::{Call, Kind, Op};
-use crate::limits::{MAX_BLOCK_BYTES, MAX_CALL_DEPTH, MAX_LOCAL_BYTES};
+use crate::ir::{Kind, Op};
+
 use crate::{Error, Fault, FaultKind, Parameter, Place};
 
-/// Ordered accesses after which threads in a loop let the others run.
+/// Rounds of a loop with an ordered read, after which its threads let the others run.
 const PATIENCE: u32 = 8;
 
 /// All that a host thread needs to run blocks, one after another.
 pub(super) struct Machine<'a> {
     pub(super) job: &'a Job<'a>,
-    lanes: usize,
-    /// By routine, then by depth of recursion. A frame is taken out while its group runs.
-    frames: Vec<Vec<Option<Box<Frame<'a>>>>>,
+
+    pub(super) frames: Frames<'a>,
     groups: Groups,
     pub(super) meetings: Meetings,
     pub(super) spaces: Spaces<'a>,
@@ -29,7 +29,10 @@ pub(super) struct Machine<'a> {
     pub(super) block_id: [u32; 3],
     /// Warp instructions that the latest block took.
     pub(super) steps: u64,
-    pub(super) polls: u32,
+    /// Whether there was an ordered read since the latest backward jump.
+    pub(super) has_polled: bool,
+    /// Backward jumps that followed one.
+    spins: u32,
 }
 
 /// Why a block did not finish, and where it stood.
@@ -53,34 +56,35 @@ impl<'a> Machine<'a> {
         thread_ids.iter_mut().for_each(|ids| ids.resize(lanes, 0));
         Self {
             job,
-            lanes,
-            frames: job.program.routines.iter().map(|_| Vec::new()).collect(),
+            frames: Frames::new(&job.program.routines, lanes),
             groups: Groups::default(),
             meetings: Meetings::new(lanes / WARP),
             spaces: Spaces::new(job, lanes),
             thread_ids,
             block_id: [0; 3],
             steps: 0,
-            polls: 0,
+            has_polled: false,
+            spins: 0,
         }
     }
 
     /// Runs the first `threads` threads of block number `index`.
     pub(super) fn run(&mut self, index: u64, threads: usize, view: &mut View) -> Result<(), Halt> {
         let mut group = Group { path: Vec::new(), mask: Mask::first_lanes(threads) };
-        (self.block_id, self.steps, self.polls) = (coordinates(index, self.job.launch.grid), 0, 0);
+        self.block_id = coordinates(index, self.job.launch.grid);
+        (self.steps, self.has_polled, self.spins) = (0, false, 0);
+        self.frames.reset();
         self.groups.clear();
         self.meetings.reset(group.mask);
         self.spaces.shared.fill(0);
-        let start = Site { routine: 0, pc: 0, recursion: 0, base: 0, register_bytes: 0 };
-        self.enter(&mut group, 0).map_err(|stop| Halt { stop, site: start })?;
+
+        self.enter(&mut group, 0).map_err(|stop| Halt { stop, site: Site::default() })?;
         self.groups.add(group);
         while let Some(mut group) = self.groups.next(self.meetings.blocked) {
             let mut site = group.site();
-            let mut frame =
-                self.frames[site.routine][site.recursion].take().expect("made on entry");
+            let mut frame = self.frames.place(site).take().expect("made on entry");
             let outcome = self.advance(&mut group, &mut site, &mut frame, view);
-            self.frames[site.routine][site.recursion] = Some(frame);
+            *self.frames.place(site) = Some(frame);
             outcome.map_err(|stop| Halt { stop, site })?;
             self.groups.add(group);
         }
@@ -132,9 +136,8 @@ impl<'a> Machine<'a> {
                     break;
                 }
                 Kind::Arrive(meeting) => {
-                    self.meetings.arrive(meeting, op, frame, active)?;
-                    // Threads that it set free may be further back than these.
-                    if !whole.is_everyone || !self.meetings.blocked.is_empty() {
+                    // Threads that a meeting sets free may be further back than these.
+                    if !self.meetings.arrive(meeting, op, frame, active)? {
                         break;
                     }
                 }
@@ -178,9 +181,11 @@ impl<'a> Machine<'a> {
     }
 
     fn jump(&mut self, group: &mut Group, target: usize) {
-        if target <= group.site().pc && self.polls >= PATIENCE {
-            self.groups.yielded = self.groups.yielded | group.mask;
-            self.polls = 0;
+        if target <= group.site().pc && std::mem::take(&mut self.has_polled) {
+            self.spins = (self.spins + 1) % PATIENCE;
+            if self.spins == 0 {
+                self.groups.yielded = self.groups.yielded | group.mask;
+            }
         }
         group.go_to(target);
     }
@@ -209,82 +214,6 @@ impl<'a> Machine<'a> {
             }
             _ => refuse(format!("{choice:#x} is not a function that takes these arguments")),
         }
-    }
-
-    fn call(&mut self, group: &mut Group, call: &Call, callee: usize) -> Step {
-        let caller = group.site();
-        let (base, active) = self.enter(group, callee)?;
-        for (argument, parameter) in
-            call.arguments.iter().zip(&self.job.program.routines[callee].parameters)
-        {
-            self.spaces.stack.copy(
-                base + parameter.offset,
-                caller.base + argument.offset,
-                argument.bytes,
-                &active,
-            );
-        }
-        Ok(())
-    }
-
-    /// Starts a routine with nothing left over from other calls, and gives its frame's base.
-    fn enter(&mut self, group: &mut Group, index: usize) -> Step<(u32, Active)> {
-        let routines = &self.job.program.routines;
-        let (routine, caller) = (&routines[index], group.path.last());
-        let site = Site {
-            routine: index,
-            pc: 0,
-            recursion: group
-                .path
-                .iter()
-                .rfind(|site| site.routine == index)
-                .map_or(0, |site| site.recursion + 1),
-            base: caller.map_or(0, |site| site.base + routines[site.routine].frame_bytes),
-            register_bytes: caller.map_or(0, |site| site.register_bytes)
-                + routine.code.register_bytes,
-        };
-        let top = site.base + routine.frame_bytes;
-        let block_bytes = (site.register_bytes + u64::from(top)) * self.lanes as u64;
-        if group.path.len() > MAX_CALL_DEPTH
-            || top > MAX_LOCAL_BYTES
-            || block_bytes > MAX_BLOCK_BYTES
-        {
-            return fault(group.mask.first(), FaultKind::StackOverflow);
-        }
-        group.path.push(site);
-        // Clearing a large frame is work too, and must not get round the budget.
-        let active = Active::new(group.mask, false);
-        self.steps += active.warps.len() as u64
-            * (u64::from(routine.frame_bytes / 4) + routine.code.unset.len() as u64);
-        self.spaces.stack.reach(top);
-        self.spaces.stack.clear(site.base + routine.parameter_bytes..top, &active);
-        let frames = &mut self.frames[index];
-        if frames.len() == site.recursion {
-            frames.push(Some(Box::new(Frame::new(&routine.code, self.lanes))));
-        }
-        let frame = frames[site.recursion].as_mut().expect("only the caller's frame is out");
-        for &reg in &routine.code.unset {
-            frame.write(reg, &active, |_, lanes| lanes.fill_with(active.lanes(), |_| 0));
-        }
-        Ok((site.base, active))
-    }
-
-    fn leave(&mut self, group: &mut Group, active: &Active) {
-        let routines = &self.job.program.routines;
-        let callee = group.site();
-        group.path.pop();
-        let caller = group.site();
-        if let Kind::Call(call) = &routines[caller.routine].code.ops[caller.pc].kind {
-            for (slot, result) in call.results.iter().zip(&routines[callee.routine].results) {
-                self.spaces.stack.copy(
-                    caller.base + slot.offset,
-                    callee.base + result.offset,
-                    slot.bytes,
-                    active,
-                );
-            }
-        }
-        group.go_to(caller.pc + 1);
     }
 
     /// The error for a halt of the latest block, which ran in its turn.

@@ -7,6 +7,7 @@ use ptxmath::Column;
 
 use super::lanes::{Lanes, with_width};
 use super::mask::Active;
+use super::vectorised;
 use crate::compile::{Code, Role};
 use crate::ir::{Op, Reg, Width};
 use crate::operation::Operation;
@@ -133,9 +134,21 @@ impl<'a> Frame<'a> {
     }
 }
 
-#[inline]
 fn pick<T: Pod>(to: &mut Lanes, from: &Lanes, first: usize, count: usize, active: &Active) {
     let to = &mut to.values_mut::<T>()[active.lanes()];
-    let from = from.values::<T>()[active.lanes().start * count..].chunks_exact(count);
-    to.iter_mut().zip(from).for_each(|(to, vector)| *to = vector[first]);
+    let from = &from.values::<T>()[active.lanes().start * count..];
+    // With a constant stride and place, the loop becomes vector shuffles.
+    let mut strided = |first: usize, count: usize| {
+        for (to, vector) in to.iter_mut().zip(from.chunks_exact(count)) {
+            *to = vector[first];
+        }
+    };
+    vectorised(
+        #[inline(always)]
+        || match (first, count) {
+            (0, 2) => strided(0, 2),
+            (1, 2) => strided(1, 2),
+            _ => strided(first, count),
+        },
+    );
 }

@@ -6,7 +6,7 @@
 use super::mask::Mask;
 
 /// A call in progress. Its order is that of the code.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Site {
     pub(super) routine: usize,
     /// The next op, or in a caller the call.
@@ -15,8 +15,6 @@ pub(super) struct Site {
     pub(super) recursion: usize,
     /// Where its frame starts in local memory.
     pub(super) base: u32,
-    /// For one thread, with those of its callers.
-    pub(super) register_bytes: u64,
 }
 
 pub(super) struct Group {

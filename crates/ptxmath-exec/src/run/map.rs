@@ -9,10 +9,10 @@ use super::stack::Stack;
 use crate::compile::Program;
 use crate::{Control, Error, Launch, Parameter, Place};
 
-/// Elements in a step: enough to hide its overhead, with the live registers still in cache.
-const BATCH: usize = 512;
+/// Elements in a step. The largest block hides the overhead of a step best.
+const BATCH: usize = 1024;
 /// Elements that a host thread takes at once.
-const PIECE: usize = 32 * BATCH;
+const PIECE: usize = 16 * BATCH;
 
 pub(crate) fn map(
     program: &Program,

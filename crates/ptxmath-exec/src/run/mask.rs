@@ -2,7 +2,7 @@
 
 use std::ops::{BitAnd, BitOr, Range, Sub};
 
-use super::WARP;
+use super::{WARP, vectorised};
 
 pub(super) const MAX_WARPS: usize = 32;
 
@@ -133,19 +133,37 @@ impl Active {
     /// Copies the active lanes.
     pub(super) fn blend<T: Copy>(&self, to: &mut [T], from: &[T]) {
         let (to, from) = (to.as_chunks_mut().0, from.as_chunks().0);
-        self.words().for_each(|(warp, word)| blend(word, &mut to[warp], &from[warp]));
+        vectorised(
+            #[inline(always)]
+            || {
+                for warp in self.warps.clone() {
+                    blend(self.mask.0[warp], &mut to[warp], &from[warp]);
+                }
+            },
+        );
     }
 }
 
-#[inline]
+/// The lanes for which `test` holds.
+#[inline(always)]
+pub(super) fn lanes_where(test: impl Fn(usize) -> bool) -> u32 {
+    let mut word = 0;
+    for lane in 0..WARP {
+        word |= u32::from(test(lane)) << lane;
+    }
+    word
+}
+
+#[inline(always)]
 pub(super) fn blend<T: Copy>(word: u32, to: &mut [T; WARP], from: &[T; WARP]) {
     if word == u32::MAX {
         *to = *from;
-    } else if word.count_ones() <= 8 {
-        ones(word).for_each(|lane| to[lane] = from[lane]);
-    } else {
-        *to = std::array::from_fn(|lane| {
-            std::hint::select_unpredictable(word & 1 << lane != 0, from[lane], to[lane])
-        });
+    } else if word != 0 {
+        let mut blended = *to;
+        for lane in 0..WARP {
+            blended[lane] =
+                std::hint::select_unpredictable(word & 1 << lane != 0, from[lane], to[lane]);
+        }
+        *to = blended;
     }
 }

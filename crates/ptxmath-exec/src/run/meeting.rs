@@ -5,10 +5,11 @@
 //! different instructions, as on every GPU since sm_70.
 
 use super::frame::Frame;
-use super::mask::{Active, Mask, blend, ones};
+use super::mask::{Active, Mask, blend, lanes_where, ones};
+use super::warp::{Outcome, Route};
 use super::{Step, WARP, fault};
 use crate::FaultKind;
-use crate::ir::{Meeting, Op, Tally, Width};
+use crate::ir::{Meeting, Op};
 
 const BARRIERS: usize = 16;
 
@@ -18,8 +19,7 @@ struct Warp {
     arrived: u32,
     meetings: [Meeting; WARP],
     operands: [[u32; WARP]; 4],
-    values: [u32; WARP],
-    predicates: u32,
+    outcome: Outcome,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -41,26 +41,10 @@ pub(super) struct Meetings {
     pub(super) blocked: Mask,
 }
 
-impl Tally {
-    fn holds(self, has_aye: bool, has_no: bool) -> bool {
-        match self {
-            Self::All => !has_no,
-            Self::Any => has_aye,
-            Self::Uniform => !(has_aye && has_no),
-        }
-    }
-}
-
-/// The lanes for which `test` holds.
-#[inline]
-fn lanes_where(test: impl Fn(usize) -> bool) -> u32 {
-    (0..WARP).fold(0, |word, lane| word | u32::from(test(lane)) << lane)
-}
-
 impl Meetings {
     pub(super) fn new(warps: usize) -> Self {
         let (meetings, operands) = ([Meeting::Converge; WARP], [[0; WARP]; 4]);
-        let warp = Warp { arrived: 0, meetings, operands, values: [0; WARP], predicates: 0 };
+        let warp = Warp { arrived: 0, meetings, operands, outcome: Outcome::default() };
         Self {
             warps: vec![warp; warps],
             barriers: Default::default(),
@@ -82,13 +66,17 @@ impl Meetings {
         }
     }
 
+    /// Says whether the threads may go straight on, with no other thread affected.
     pub(super) fn arrive(
         &mut self,
         meeting: Meeting,
         op: &Op,
         frame: &Frame,
         active: &Active,
-    ) -> Step {
+    ) -> Step<bool> {
+        if self.hold_at_once(meeting, op, frame, active) {
+            return Ok(true);
+        }
         for (index, word) in active.words() {
             let warp = &mut self.warps[index];
             for (to, &reg) in warp.operands.iter_mut().zip(&op.operands) {
@@ -109,7 +97,43 @@ impl Meetings {
             self.blocked.0[index] |= word;
             self.settle(index)?;
         }
-        Ok(())
+        Ok(false)
+    }
+
+    /// The usual case: everyone that the meeting waits for is taking this very step.
+    fn hold_at_once(&mut self, meeting: Meeting, op: &Op, frame: &Frame, active: &Active) -> bool {
+        let constant = |index: usize| op.operands.get(index).and_then(|&reg| frame.constant(reg));
+        let Some(key) = constant(0) else { return false };
+        if let Meeting::Barrier { waits, .. } = meeting {
+            let is_unused =
+                self.barriers.get(key as usize).is_some_and(|barrier| barrier.warps == 0);
+            return waits
+                && is_unused
+                && active.is_everyone
+                && constant(1) == Some(0)
+                && op.operands.len() == 2;
+        }
+        if active.words().any(|(index, word)| word != key as u32 & self.live.0[index]) {
+            return false;
+        }
+        let operand = |index: usize| {
+            frame[op.operands[index.min(op.operands.len() - 1)]].values().as_chunks().0
+        };
+        let [a, b, c] = [1, 2, 3].map(operand);
+        let route = match (meeting, constant(2), constant(3)) {
+            (Meeting::Shuffle(mode), Some(b), Some(c)) => {
+                Some(Route::new(mode, b as u32, c as u32))
+            }
+            _ => None,
+        };
+        for (index, word) in active.words() {
+            let outcome = &mut self.warps[index].outcome;
+            match &route {
+                Some(route) if word == u32::MAX => route.apply(&a[index], outcome),
+                _ => outcome.hold(meeting, word, [&a[index], &b[index], &c[index]]),
+            }
+        }
+        true
     }
 
     /// Nothing waits for a thread that has exited.
@@ -126,12 +150,13 @@ impl Meetings {
         if let [reg, ..] = op.results[..] {
             frame.write(reg, active, |_, to| {
                 let to = to.values_mut().as_chunks_mut().0;
-                active.warps.clone().for_each(|index| to[index] = self.warps[index].values);
+                active.warps.clone().for_each(|index| to[index] = self.warps[index].outcome.values);
             });
         }
         if let [_, reg] = op.results[..] {
-            let predicate =
-                |lane: usize| (self.warps[lane / WARP].predicates >> (lane % WARP) & 1).into();
+            let predicate = |lane: usize| {
+                (self.warps[lane / WARP].outcome.predicates >> (lane % WARP) & 1).into()
+            };
             frame.write(reg, active, |_, to| to.fill_with(active.lanes(), predicate));
         }
     }
@@ -151,7 +176,8 @@ impl Meetings {
                 Meeting::Barrier { waits, .. } if alike == live => self.count_warp(index, waits)?,
                 Meeting::Barrier { .. } => {}
                 _ if alike == key & live => {
-                    warp.hold(meeting, alike);
+                    let [_, a, b, c] = &warp.operands;
+                    warp.outcome.hold(meeting, alike, [a, b, c]);
                     warp.arrived &= !alike;
                     self.blocked.0[index] &= !alike;
                 }
@@ -199,48 +225,9 @@ impl Meetings {
         for index in ones(sleepers) {
             let (warp, live) = (&mut self.warps[index], self.live.0[index]);
             if let Meeting::Barrier { tally, .. } = warp.meetings[live.trailing_zeros() as usize] {
-                warp.values = [ayes; WARP];
-                warp.predicates = if tally.holds(ayes > 0, noes > 0) { u32::MAX } else { 0 };
+                warp.outcome = Outcome::uniform(ayes, tally.holds(ayes > 0, noes > 0));
             }
             self.blocked.0[index] = 0;
         }
-    }
-}
-
-impl Warp {
-    /// Works out the results of a warp instruction.
-    fn hold(&mut self, meeting: Meeting, members: u32) {
-        let [mask, a, b, c] = &self.operands;
-        let first = members.trailing_zeros() as usize;
-        let equal_to = |lane: usize| {
-            members & lanes_where(|other| (a[other] == a[lane]) & (b[other] == b[lane]))
-        };
-        let uniform = |value: u32, holds: bool| ([value; WARP], if holds { u32::MAX } else { 0 });
-        let (values, predicates) = match meeting {
-            Meeting::Converge | Meeting::Barrier { .. } => return,
-            Meeting::Shuffle(mode) => {
-                // PTX leaves the value from a thread that is no member undefined.
-                let mut offered = [0; WARP];
-                blend(members, &mut offered, a);
-                mode.apply(&offered, b, c)
-            }
-            Meeting::Vote(tally) => {
-                let ayes = members & lanes_where(|lane| a[lane] != 0);
-                uniform(ayes, tally.holds(ayes != 0, ayes != members))
-            }
-            Meeting::MatchAny => (std::array::from_fn(equal_to), 0),
-            Meeting::MatchAll if equal_to(first) == members => uniform(mask[first], true),
-            Meeting::MatchAll => uniform(0, false),
-            Meeting::Reduce(combine) => {
-                let values = ones(members).map(|lane| u64::from(a[lane]));
-                uniform(
-                    values.reduce(|x, y| combine.apply(Width::B32, x, y)).unwrap_or(0) as u32,
-                    false,
-                )
-            }
-            Meeting::Elect => ([first as u32; WARP], 1 << first),
-        };
-        blend(members, &mut self.values, &values);
-        self.predicates = self.predicates & !members | predicates & members;
     }
 }

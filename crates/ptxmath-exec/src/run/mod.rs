@@ -5,6 +5,7 @@
 
 mod access;
 mod block;
+mod calls;
 mod frame;
 mod globals;
 mod grid;
@@ -17,6 +18,7 @@ mod meeting;
 mod runs;
 mod stack;
 mod step;
+mod warp;
 
 pub(crate) use globals::Globals;
 pub(crate) use grid::grid;
@@ -48,6 +50,12 @@ enum Stop {
 
 /// Boxed, so that the usual outcome fits a register.
 type Step<T = ()> = Result<T, Box<Stop>>;
+
+/// Compiles the loops of an `#[inline(always)]` closure for the host's widest vectors.
+#[inline(always)]
+fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    ptxmath::Backend::best().accelerate(work)
+}
 
 #[cold]
 fn fault<T>(lane: usize, kind: FaultKind) -> Step<T> {

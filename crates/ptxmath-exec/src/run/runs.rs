@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
-use super::WARP;
 use super::mask::{Active, Mask, ones};
+use super::{WARP, vectorised};
 
 /// The threads of a step whose accesses, of `N` bytes each, have yet to be made.
 pub(super) struct Runs<'a, const N: usize> {
@@ -32,7 +32,7 @@ impl<'a, const N: usize> Runs<'a, N> {
         mut visit: impl FnMut(usize, usize, usize),
     ) -> Range<u64> {
         let fits = |offset: u64, count: usize| {
-            offset % N as u64 == 0
+            offset.is_multiple_of(N as u64)
                 && (len as u64).checked_sub((count * N) as u64).is_some_and(|last| offset <= last)
         };
         let (mut low, mut high) = (len, 0);
@@ -86,8 +86,12 @@ impl<'a, const N: usize> Runs<'a, N> {
 
 #[inline]
 fn is_consecutive<const N: usize>(addresses: &[u64]) -> bool {
-    let gap = |(before, after): (&u64, &u64)| after.wrapping_sub(*before) ^ N as u64;
-    let gaps = || addresses.iter().zip(&addresses[1..]).map(gap);
-    // The first gap settles most cases that fail, and the rest is a loop without branches.
-    gaps().next().is_none_or(|gap| gap == 0) && gaps().fold(0, |any, gap| any | gap) == 0
+    let strays =
+        |(lane, address): (usize, &u64)| address.wrapping_sub((lane * N) as u64) ^ addresses[0];
+    // The last lane settles most cases that fail, and the rest is a loop without branches.
+    addresses.iter().enumerate().next_back().is_some_and(|last| strays(last) == 0)
+        && vectorised(
+            #[inline(always)]
+            || addresses.iter().enumerate().map(strays).fold(0, |any, bits| any | bits) == 0,
+        )
 }

@@ -42,12 +42,12 @@ impl Machine<'_> {
                 self.spaces.stack.store(base + offset, &frame[op.operands[0]], active)
             }
             Kind::Load(access) => {
-                self.polls = self.polls.saturating_add(access.polls.into());
+                self.has_polled |= access.polls;
                 self.spaces.load(access, op, frame, active, view)?;
             }
             Kind::Store(access) => self.spaces.store(access, op, frame, active, view)?,
             Kind::Atomic(access, update) => {
-                self.polls = self.polls.saturating_add(op.results.len() as u32);
+                self.has_polled |= !op.results.is_empty();
                 self.spaces.atomic(access, update, op, frame, active, view)?;
             }
             Kind::Resume => self.meetings.resume(op, frame, active),

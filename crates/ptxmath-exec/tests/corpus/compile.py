@@ -8,11 +8,13 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
+import inductor_kernels
 import triton_kernels
 
 # output name: (source, nvcc's flags)
 CUDA = {
     "cub": ("cub.cu", []),
+    "functions": ("functions.cu", ["-rdc=true"]),
     "numeric": ("numeric.cu", ["-lineinfo"]),
     "numeric_fast": ("numeric.cu", ["--use_fast_math"]),
     "numeric_debug": ("numeric.cu", ["-G"]),
@@ -23,7 +25,7 @@ CUDA = {
 
 def compile_triton(kernel, types, constants, path):
     words = types.split()
-    signature = {name: word.split(":")[0] for name, word in zip(kernel.arg_names, words)}
+    signature = {name: word.split(":")[0] for name, word in zip(kernel.arg_names, words, strict=False)}
     signature |= dict.fromkeys(constants, "constexpr")
     hints = {(at,): [["tt.divisibility", 16]] for at, word in enumerate(words) if ":" in word}
     source = ASTSource(kernel, signature, constants, hints)
@@ -38,7 +40,7 @@ def main(nvcc, folder):
     for name, (source, flags) in CUDA.items():
         paths = [Path(__file__).with_name(source), "-o", folder / f"{name}.ptx"]
         subprocess.run([nvcc, "-ptx", "-arch=sm_90", "-std=c++17", *flags, *paths], check=True)
-    for name, variant in triton_kernels.VARIANTS.items():
+    for name, variant in (triton_kernels.VARIANTS | inductor_kernels.VARIANTS).items():
         compile_triton(*variant, folder / f"{name}.ptx")
 
 

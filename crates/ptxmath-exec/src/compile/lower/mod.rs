@@ -83,7 +83,7 @@ pub(super) fn function<'a>(
     let results = lowering.declare_results(function)?;
     lowering.scope(function.body.as_deref().unwrap_or_default());
     lowering.ret();
-    let (name, frame_bytes) = (function.name.clone(), lowering.frame_bytes.next_multiple_of(16));
+    let (name, frame_bytes) = (function.name.clone(), lowering.frame_bytes);
     let code = Code::default();
     Ok((lowering.body, Routine { name, parameters, results, parameter_bytes, frame_bytes, code }))
 }

@@ -1,6 +1,7 @@
 //! Names: declaring them, laying out the frame, and looking them up.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use ptxmath::Type;
 use ptxmath_syntax::{self as syntax, Label, Statement, Variable};
@@ -131,7 +132,7 @@ impl<'a> Lowering<'a, '_> {
                 }
                 slot
             };
-            parameters.push(describe(function, variable, slot)?);
+            parameters.push(describe(&self.notes.function, variable, slot)?);
         }
         Ok(parameters)
     }
@@ -144,7 +145,7 @@ impl<'a> Lowering<'a, '_> {
         for variable in &function.results {
             let (slot, register) = self.declare_in_frame(variable)?;
             self.register_results.extend(register.map(|register| (register, slot.offset)));
-            results.push(describe(function, variable, slot)?);
+            results.push(describe(&self.notes.function, variable, slot)?);
         }
         Ok(results)
     }
@@ -210,13 +211,13 @@ impl<'a> Key<'a> {
     }
 }
 
-fn describe(function: &syntax::Function, variable: &Variable, slot: Slot) -> Lowered<Parameter> {
+fn describe(function: &Arc<str>, variable: &Variable, slot: Slot) -> Lowered<Parameter> {
     if slot.bytes == 0 {
         return Err(format!("the parameter `{}` has no size", variable.name));
     }
     Ok(Parameter {
         name: variable.name.clone(),
-        function: function.name.clone(),
+        function: function.clone(),
         line: variable.span.line,
         offset: slot.offset,
         bytes: slot.bytes,

@@ -1,0 +1,109 @@
+//! Launches on fixed inputs, which run alike on the CPU and on a GPU.
+
+use ptxmath_device as gpu;
+use ptxmath_exec::{Address, Argument, Control, Error, Launch, Memory, Module, Options};
+
+#[derive(Clone)]
+pub(crate) enum Input {
+    /// A buffer's number and an offset in bytes. It also serves for a struct that holds just that.
+    Pointer(usize, u64),
+    Value(Argument),
+    /// A struct's bytes, with a buffer's address at an offset.
+    Struct(Vec<u8>, usize, usize),
+}
+
+#[derive(Clone)]
+pub(crate) struct Step {
+    /// The kernel's name, or the start of a part of it if it is mangled.
+    pub(crate) kernel: String,
+    pub(crate) launch: Launch,
+    /// Parameters past the end of these are zeros.
+    pub(crate) inputs: Vec<Input>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Case {
+    pub(crate) name: String,
+    pub(crate) ptx: String,
+    pub(crate) fmad: bool,
+    pub(crate) buffers: Vec<Vec<u8>>,
+    pub(crate) steps: Vec<Step>,
+}
+
+impl Step {
+    pub(crate) fn new(kernel: &str, launch: Launch, inputs: impl Into<Vec<Input>>) -> Self {
+        Self { kernel: kernel.into(), launch, inputs: inputs.into() }
+    }
+
+    fn prepare(
+        &self,
+        module: &Module,
+        address: impl Fn(usize) -> u64,
+    ) -> Result<(ptxmath_exec::Kernel, Vec<Vec<u8>>), Error> {
+        let mangled = module
+            .kernel_names()
+            .find(|name| name.starts_with("_Z") && name.contains(&self.kernel));
+        let kernel = module.kernel(mangled.unwrap_or(&self.kernel))?;
+        let encode =
+            |(index, parameter): (usize, &ptxmath_exec::Parameter)| match self.inputs.get(index) {
+                None => Ok(vec![0; parameter.bytes()]),
+                Some(Input::Value(argument)) => parameter.encode(argument),
+                Some(&Input::Pointer(buffer, offset)) => {
+                    Ok((address(buffer) + offset).to_le_bytes().to_vec())
+                }
+                Some(&Input::Struct(ref bytes, at, buffer)) => {
+                    Ok([&bytes[..at], &address(buffer).to_le_bytes(), &bytes[at + 8..]].concat())
+                }
+            };
+        let arguments =
+            kernel.parameters().iter().enumerate().map(encode).collect::<Result<_, _>>()?;
+        Ok((kernel, arguments))
+    }
+}
+
+impl Case {
+    pub(crate) fn new(name: &str, ptx: String, buffers: Vec<Vec<u8>>, steps: Vec<Step>) -> Self {
+        Self { name: name.into(), ptx, fmad: true, buffers, steps }
+    }
+
+    /// For [`crate::kernel_text`], with an output of zeros.
+    pub(crate) fn simple(name: &str, ptx: String, launch: Launch, input: Vec<u8>) -> Self {
+        let output = vec![0; 64 * (launch.grid[0] * launch.block[0]) as usize];
+        let step = Step::new("k", launch, [Input::Pointer(0, 0), Input::Pointer(1, 0)]);
+        Self::new(name, ptx, vec![output, input], vec![step])
+    }
+
+    /// The buffers afterwards.
+    pub(crate) fn on_cpu(&self, control: Control) -> Result<Vec<Vec<u8>>, Error> {
+        let module = Module::new(&self.ptx, Options::new().fmad(self.fmad))?;
+        let mut buffers = self.buffers.clone();
+        let mut memory = Memory::new();
+        buffers.iter_mut().for_each(|buffer| _ = memory.map_mut(buffer));
+        for step in &self.steps {
+            let (kernel, arguments) =
+                step.prepare(&module, |index| Address::of_buffer(index).bits())?;
+            let arguments: Vec<Argument> = arguments.into_iter().map(Argument::Bytes).collect();
+            kernel.launch(step.launch, &arguments, &mut memory, control)?;
+        }
+        Ok(buffers)
+    }
+
+    /// `loaded` is this case's PTX on the device.
+    pub(crate) fn on_gpu(&self, device: &gpu::Device, loaded: &gpu::Module) -> Vec<Vec<u8>> {
+        let module: Module = self.ptx.parse().unwrap();
+        let buffers: Vec<_> =
+            self.buffers.iter().map(|bytes| device.upload(bytes).unwrap()).collect();
+        for step in &self.steps {
+            let (kernel, arguments) =
+                step.prepare(&module, |index| buffers[index].address()).unwrap();
+            let arguments: Vec<_> = arguments.iter().map(|bytes| gpu::Arg::bytes(bytes)).collect();
+            let Launch { grid, block, shared_bytes, .. } = step.launch;
+            let launch = gpu::Launch::new(grid, block).with_shared_bytes(shared_bytes);
+            loaded.kernel(kernel.name()).unwrap().launch(launch, &arguments).unwrap();
+        }
+        let download = |buffer: &gpu::Buffer| {
+            buffer.download().unwrap_or_else(|e| panic!("{}: {e}", self.name))
+        };
+        buffers.iter().map(download).collect()
+    }
+}
