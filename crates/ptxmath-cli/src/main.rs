@@ -7,6 +7,7 @@ mod arch;
 mod completions;
 mod devices;
 mod eval;
+mod execute;
 mod files;
 mod fit;
 mod gen_ptx;
@@ -47,6 +48,9 @@ enum Command {
     Arch(arch::Args),
     Devices(devices::Args),
     GenPtx(gen_ptx::Args),
+    Call(execute::call::Args),
+    Run(execute::run::Args),
+    Check(execute::check::Args),
     Inspect(inspect::Args),
     Completions(completions::Args),
 }
@@ -70,6 +74,9 @@ fn run(command: Command) -> anyhow::Result<Answer> {
         Command::Arch(args) => arch::run(args),
         Command::Devices(args) => devices::run(args),
         Command::GenPtx(args) => gen_ptx::run(args),
+        Command::Call(args) => execute::call::run(args),
+        Command::Run(args) => execute::run::run(args),
+        Command::Check(args) => execute::check::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Completions(args) => completions::run(args),
     }

@@ -53,6 +53,17 @@ impl Array {
         Self { kind: kind_of(ty), element_bytes: ty.bytes(), shape, data }
     }
 
+    pub(crate) fn element_bytes(&self) -> usize {
+        self.element_bytes
+    }
+
+    /// `None` for complex numbers and raw data.
+    pub(crate) fn ty(&self) -> Option<Type> {
+        use Type::*;
+        let types = [Pred, U8, U16, U32, U64, S8, S16, S32, S64, F16, F32, F64];
+        types.into_iter().find(|&ty| kind_of(ty) == self.kind && ty.bytes() == self.element_bytes)
+    }
+
     pub(crate) fn read(path: &Path) -> anyhow::Result<Self> {
         let read = || Self::from_bytes(fs::read(path)?);
         read().with_context(|| format!("cannot read {}", path.display()))

@@ -9,6 +9,8 @@ const PAGES: &[&str] = &[
     "docs/gen-ptx.md",
     "docs/math-functions.md",
     "docs/eval.md",
+    "docs/running-ptx.md",
+    "docs/ptxas.md",
 ];
 
 #[test]

@@ -6,6 +6,7 @@ mod devices;
 mod docs;
 mod eval;
 mod gen_ptx;
+mod execute;
 mod inspect;
 mod list;
 mod shell;

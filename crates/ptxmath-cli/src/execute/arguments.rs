@@ -1,0 +1,176 @@
+//! The arguments of a kernel or function as they are typed: values, arrays and structs.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use ptxmath::Type;
+use ptxmath_exec::Parameter;
+
+use crate::files::Pending;
+use crate::npy::{self, Array};
+use crate::value;
+
+const TYPES: [Type; 18] = {
+    use Type::*;
+    [U8, U16, U32, U64, S8, S16, S32, S64, B16, B32, B64, F16, F16x2, Bf16, Bf16x2, F32, F64, Pred]
+};
+
+/// An array that a kernel is given.
+pub(super) struct Buffer {
+    pub(super) path: PathBuf,
+    pub(super) array: Array,
+    /// Whether the file takes its contents afterwards.
+    pub(super) is_saved: bool,
+    is_new: bool,
+}
+
+/// A parameter's bytes, with the addresses of buffers still to be filled in.
+#[derive(Default)]
+pub(super) struct Template {
+    bytes: Vec<u8>,
+    /// Offsets in the bytes, and the buffers' numbers.
+    pointers: Vec<(usize, usize)>,
+}
+
+impl Template {
+    pub(super) fn fill(&self, address: impl Fn(usize) -> u64) -> Vec<u8> {
+        let mut bytes = self.bytes.clone();
+        for &(offset, buffer) in &self.pointers {
+            bytes[offset..][..8].copy_from_slice(&address(buffer).to_le_bytes());
+        }
+        bytes
+    }
+
+    /// Adds a field where C would put it.
+    fn push(&mut self, bits: u64, size: usize) {
+        self.bytes.resize(self.bytes.len().next_multiple_of(size), 0);
+        self.bytes.extend(&bits.to_le_bytes()[..size]);
+    }
+}
+
+fn type_named(name: &str) -> Option<Type> {
+    TYPES.into_iter().find(|ty| ty.to_string().eq_ignore_ascii_case(name.trim()))
+}
+
+/// Sizes such as `8x1000` or `8,1000`.
+pub(super) fn sizes(text: &str) -> anyhow::Result<Vec<u64>> {
+    let list = text.trim().trim_matches(['(', ')', '[', ']']).trim_end_matches(',');
+    let size = |word: &str| {
+        word.trim().parse().with_context(|| format!("`{text}` is not sizes such as 8x1000"))
+    };
+    list.split(['x', 'X', ',']).map(size).collect()
+}
+
+/// Reads one argument. The arrays that it names join `buffers`, where each file is one buffer.
+pub(super) fn read(
+    text: &str,
+    parameter: &Parameter,
+    buffers: &mut Vec<Buffer>,
+) -> anyhow::Result<Template> {
+    let mut template = Template::default();
+    let mut fill = || {
+        match text.strip_prefix('{').and_then(|text| text.strip_suffix('}')) {
+            Some(fields)
+                if fields.contains(':')
+                    || parameter.ty().is_none()
+                    || npy::is_path(fields.trim()) =>
+            {
+                let mut fields = fields.split(',').map(str::trim).filter(|field| !field.is_empty());
+                fields.try_for_each(|text| field(text, None, &mut template, buffers))?;
+                // The padding at a struct's end is less than its widest field.
+                if (1..8).contains(&parameter.bytes().wrapping_sub(template.bytes.len())) {
+                    template.bytes.resize(parameter.bytes(), 0);
+                }
+            }
+            _ => field(text, parameter.ty(), &mut template, buffers)?,
+        }
+        let (wanted, given) = (parameter.bytes(), template.bytes.len());
+        ensure!(given == wanted, "it has {wanted} bytes, and `{text}` makes {given}");
+        Ok(())
+    };
+    fill().with_context(|| format!("parameter `{}`", parameter.name()))?;
+    Ok(template)
+}
+
+fn field(
+    text: &str,
+    ty: Option<Type>,
+    template: &mut Template,
+    buffers: &mut Vec<Buffer>,
+) -> anyhow::Result<()> {
+    let (prefix, rest) = text.split_once(':').unwrap_or_default();
+    if ["null", "none", "nullptr"].contains(&&*text.to_ascii_lowercase()) {
+        template.push(0, 8);
+    } else if let Some(index) = buffer(text, buffers)? {
+        template.push(0, 8);
+        template.pointers.push((template.bytes.len() - 8, index));
+    } else {
+        let (ty, text) = match (type_named(prefix), ty) {
+            (Some(ty), _) => (ty, rest),
+            (None, Some(ty)) => (number_type(text, ty), text),
+            (None, None) => {
+                bail!("write a struct as {{TYPE:VALUE, ...}}, such as {{u32:7, f32:1.5}}")
+            }
+        };
+        template.push(value::parse(text, ty)?, ty.bytes());
+    }
+    Ok(())
+}
+
+/// Where the code leaves a parameter as bare bits, a number that is no integer is a float.
+fn number_type(text: &str, ty: Type) -> Type {
+    match ty {
+        Type::B32 if value::parse(text, ty).is_err() && text.parse::<i128>().is_err() => Type::F32,
+        Type::B64 if value::parse(text, ty).is_err() && text.parse::<i128>().is_err() => Type::F64,
+        _ => ty,
+    }
+}
+
+/// The number of the buffer that the text names, if it names one.
+fn buffer(text: &str, buffers: &mut Vec<Buffer>) -> anyhow::Result<Option<usize>> {
+    let (prefix, rest) = text.split_once(':').unwrap_or_default();
+    let (path, is_saved, zeros) = match &*prefix.to_ascii_lowercase() {
+        "inout" => (rest, true, None),
+        "out" => match rest.rsplitn(3, ':').collect::<Vec<_>>()[..] {
+            [shape, ty, path] => (path, true, Some(zeros(ty, shape)?)),
+            _ => {
+                bail!("write a new array as out:FILE.npy:TYPE:SHAPE, such as out:y.npy:f32:8x1000")
+            }
+        },
+        _ if npy::is_path(text) => (text, false, None),
+        _ => return Ok(None),
+    };
+    let (path, is_new) = (Path::new(path), zeros.is_some());
+    if is_saved {
+        // A path that cannot be written fails now, not after the run.
+        Pending::new(path)?;
+    }
+    let same = |other: &Path| {
+        path == other
+            || path.canonicalize().is_ok_and(|a| other.canonicalize().is_ok_and(|b| a == b))
+    };
+    if let Some(index) = buffers.iter().position(|buffer| same(&buffer.path)) {
+        ensure!(
+            !is_new && !buffers[index].is_new,
+            "{} is named twice, once as new; use inout:",
+            path.display()
+        );
+        buffers[index].is_saved |= is_saved;
+        return Ok(Some(index));
+    }
+    let array = zeros.map_or_else(|| Array::read(path), Ok)?;
+    buffers.push(Buffer { path: path.to_owned(), array, is_saved, is_new });
+    Ok(Some(buffers.len() - 1))
+}
+
+fn zeros(ty: &str, shape: &str) -> anyhow::Result<Array> {
+    let ty = type_named(ty)
+        .with_context(|| format!("`{ty}` is not one of {}", crate::output::joined(TYPES)))?;
+    let shape = sizes(shape)?;
+    let bytes =
+        shape.iter().try_fold(ty.bytes(), |bytes, &size| bytes.checked_mul(size.try_into().ok()?));
+    let data = bytes.and_then(|bytes| bytemuck::try_zeroed_vec(bytes).ok());
+    let data =
+        data.with_context(|| format!("there is no memory for an array of shape {shape:?}"))?;
+    Ok(Array::new(ty, shape, data))
+}

@@ -1,0 +1,173 @@
+//! `ptxmath call`: a `.func` on typed values or on .npy files.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use ptxmath::Type;
+use ptxmath_exec::{Function, Memory, Parameter};
+use serde_json::json;
+
+use super::compare::{Comparison, bits, shown};
+use super::{Running, Source, arguments, check_count, trimmed};
+use crate::npy::{self, Array};
+use crate::{Answer, output, value};
+
+/// Run a function of a PTX file on the CPU, on values or on each element of arrays.
+#[derive(clap::Args)]
+#[command(after_help = format!("{} Each is read as the type with which the function uses it; \
+write TYPE:VALUE to choose another, and {{TYPE:VALUE, ...}} for a struct.
+
+Examples:
+  ptxmath call exp.ptx ___exps -4.75 0.5
+  ptxmath call exp.ptx ___pows bases.npy 2.2 -o powers.npy
+  ptxmath call exp.ptx ___exps inputs.npy --compare-gpu", value::HELP))]
+pub(crate) struct Args {
+    #[command(flatten)]
+    source: Source,
+    /// The name of a .func in the file.
+    function: String,
+    /// The arguments, for one call or several; or with .npy files, one for each parameter.
+    #[arg(value_name = "VALUE")]
+    values: Vec<String>,
+    /// Write the results to an .npy file. Give it once for each result.
+    #[arg(short, long, value_name = "FILE.npy", conflicts_with = "json")]
+    output: Vec<PathBuf>,
+    /// Print an array with an object for each call.
+    #[arg(long, conflicts_with = "compare_gpu")]
+    json: bool,
+    #[command(flatten)]
+    running: Running,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
+    let gpu = args.running.gpu()?;
+    let (ptx, module) = args.source.load(gpu.as_ref())?;
+    let function = module.function(args.function.trim())?;
+    let wanted = function.results().len();
+    ensure!(
+        [0, wanted].contains(&args.output.len()),
+        "give --output once for each of the {wanted} results"
+    );
+    let (shape, columns) = read_arguments(&function, &trimmed(&args.values))?;
+    let arguments: Vec<&[u8]> = columns.iter().map(Vec::as_slice).collect();
+    let count = shape.iter().product::<u64>() as usize;
+    let mut results: Vec<_> =
+        function.results().iter().map(|result| vec![0; count * result.bytes()]).collect();
+    let mut outputs: Vec<&mut [u8]> = results.iter_mut().map(Vec::as_mut_slice).collect();
+    function.call(&arguments, &mut outputs, &mut Memory::new(), args.running.control())?;
+
+    let mut is_equal = true;
+    if let Some(gpu) = gpu {
+        let on_gpu = gpu.call((&ptx, args.source.fmad), function.name(), count, &arguments)?;
+        for ((result, cpu), gpu) in function.results().iter().zip(&results).zip(&on_gpu) {
+            let name = function.name().to_owned();
+            is_equal &= Comparison { name, ty: result.ty(), size: result.bytes(), cpu, gpu }
+                .report(&mut io::stdout())?;
+        }
+    } else if args.output.is_empty() {
+        print(&function, count, &columns, &results, args.json)?;
+    }
+    for ((result, bytes), path) in function.results().iter().zip(results).zip(&args.output) {
+        // A struct is a row of bytes.
+        let shape =
+            shape.iter().copied().chain(result.ty().is_none().then_some(result.bytes() as u64));
+        Array::new(result.ty().unwrap_or(Type::U8), shape.collect(), bytes).write(path)?;
+    }
+    Ok(if is_equal { Answer::Yes } else { Answer::No })
+}
+
+/// The shape of the results, and for each parameter its values or its only value.
+fn read_arguments(function: &Function, texts: &[&str]) -> anyhow::Result<(Vec<u64>, Vec<Vec<u8>>)> {
+    let parameters = function.parameters();
+    let has_files = texts.iter().any(|text| npy::is_path(text));
+    let fits = texts.len() == parameters.len()
+        || !has_files && !texts.is_empty() && texts.len().is_multiple_of(parameters.len());
+    check_count(fits, function.name(), parameters, texts.len())?;
+    let mut columns = vec![Vec::new(); parameters.len()];
+    let mut first: Option<(&str, Vec<u64>)> = None;
+    for (&text, (index, parameter)) in texts.iter().zip(parameters.iter().enumerate().cycle()) {
+        if npy::is_path(text) {
+            let array = read_array(text, parameter)?;
+            let (other, shape) = first.get_or_insert_with(|| (text, array.shape.clone()));
+            ensure!(
+                *shape == array.shape,
+                "{text} has shape {:?}, and {other} {shape:?}",
+                array.shape
+            );
+            columns[index] = array.data;
+        } else {
+            let mut buffers = Vec::new();
+            columns[index].extend(arguments::read(text, parameter, &mut buffers)?.fill(|_| 0));
+            ensure!(
+                buffers.is_empty(),
+                "`call` passes no pointers; use a kernel and `ptxmath run`"
+            );
+        }
+    }
+    let calls = texts.len().checked_div(parameters.len()).unwrap_or(1);
+    Ok((first.map_or(vec![calls as u64], |(_, shape)| shape), columns))
+}
+
+fn read_array(path: &str, parameter: &Parameter) -> anyhow::Result<Array> {
+    let mut array = Array::read(Path::new(path))?;
+    let size = array.element_bytes();
+    match (parameter.ty(), array.ty()) {
+        // A complex number is a struct of two floats.
+        (_, None) if size == parameter.bytes() => {}
+        // The calling convention widens a `char` or a `short`.
+        (
+            Some(Type::U32 | Type::S32),
+            Some(ty @ (Type::Pred | Type::U8 | Type::U16 | Type::S8 | Type::S16)),
+        ) => {
+            let is_signed = matches!(ty, Type::S8 | Type::S16);
+            let widen = |bytes: &[u8]| {
+                let fill = if is_signed && bytes[size - 1] >= 0x80 { 0xff } else { 0 };
+                std::array::from_fn::<u8, 4, _>(|at| bytes.get(at).copied().unwrap_or(fill))
+            };
+            array.data = array.data.chunks(size).flat_map(widen).collect();
+        }
+        (Some(ty), _) => array.check(ty).with_context(|| path.to_owned())?,
+        (None, _) => {
+            let row = array.shape.pop().map(|length| length.saturating_mul(size as u64));
+            ensure!(
+                row == Some(parameter.bytes() as u64),
+                "{path}: its last axis must make a struct of {} bytes",
+                parameter.bytes()
+            );
+        }
+    }
+    Ok(array)
+}
+
+fn print(
+    function: &Function,
+    count: usize,
+    arguments: &[Vec<u8>],
+    results: &[Vec<u8>],
+    json: bool,
+) -> anyhow::Result<()> {
+    // The bits and value of each at one element.
+    let cells = |parameters: &[Parameter], columns: &[Vec<u8>], index: usize| -> Vec<[String; 2]> {
+        let cell = |(parameter, column): (&Parameter, &Vec<u8>)| {
+            let bytes = column.chunks(parameter.bytes()).nth(index).unwrap_or(column);
+            [bits(bytes, parameter.ty()), shown(bytes, parameter.ty())]
+        };
+        parameters.iter().zip(columns).map(cell).collect()
+    };
+    let calls = (0..count).map(|index| {
+        (cells(function.parameters(), arguments, index), cells(function.results(), results, index))
+    });
+    if json {
+        let objects = |cells: Vec<[String; 2]>| -> Vec<_> {
+            cells.iter().map(|[bits, value]| json!({ "bits": bits, "value": value })).collect()
+        };
+        let calls = calls.map(|(arguments, results)| json!({ "arguments": objects(arguments), "results": objects(results) }));
+        return output::json(&calls.collect::<Vec<_>>());
+    }
+    let row = |(arguments, results): (Vec<[String; 2]>, Vec<[String; 2]>)| -> Vec<String> {
+        let values = arguments.into_iter().map(|[_, value]| value);
+        values.chain(["->".to_owned()]).chain(results.into_iter().flatten()).collect()
+    };
+    Ok(output::table("", &calls.map(row).collect::<Vec<_>>())?)
+}
