@@ -17,6 +17,8 @@ pub struct Parameter {
     pub(crate) offset: u32,
     pub(crate) bytes: u32,
     pub(crate) ty: Option<Type>,
+    /// `F16` or `Bf16`, in the low bytes of a parameter of 32 bits.
+    pub(crate) half: Option<Type>,
 }
 
 /// A value for a [`Parameter`].
@@ -52,10 +54,16 @@ impl Parameter {
         self.ty
     }
 
+    /// As [`ty`](Self::ty), but `F16` or `Bf16` for a function that passes one in the low half of
+    /// 32 bits. Numbers are converted to this type.
+    pub fn value_type(&self) -> Option<Type> {
+        self.half.or(self.ty)
+    }
+
     /// The bytes that `argument` gives this parameter.
     pub fn encode(&self, argument: &Argument) -> Result<Vec<u8>, Error> {
         let size = self.bytes();
-        let float = match self.ty {
+        let float = match self.value_type() {
             Some(Type::F16) => Some("cvt.rn.f16.f64"),
             Some(Type::Bf16) => Some("cvt.rn.bf16.f64"),
             Some(Type::F32) => Some("cvt.rn.f32.f64"),

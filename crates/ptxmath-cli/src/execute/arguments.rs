@@ -48,8 +48,13 @@ impl Template {
     }
 }
 
+/// By PTX's name or NumPy's.
 fn type_named(name: &str) -> Option<Type> {
-    TYPES.into_iter().find(|ty| ty.to_string().eq_ignore_ascii_case(name.trim()))
+    let numpy = [("float", "f"), ("uint", "u"), ("int", "s"), ("bool", "pred")];
+    let name = numpy
+        .iter()
+        .fold(name.trim().to_ascii_lowercase(), |name, (long, short)| name.replace(long, short));
+    TYPES.into_iter().find(|ty| ty.to_string() == name)
 }
 
 /// Sizes such as `8x1000` or `8,1000`.
@@ -82,7 +87,22 @@ pub(super) fn read(
                     template.bytes.resize(parameter.bytes(), 0);
                 }
             }
-            _ => field(text, parameter.ty(), &mut template, buffers)?,
+            _ => {
+                field(text, parameter.value_type(), &mut template, buffers)?;
+                // The calling convention widens anything narrower than 32 bits.
+                if let (Some(Type::U32 | Type::S32), &[.., top]) =
+                    (parameter.ty(), &template.bytes[..])
+                {
+                    let is_signed = matches!(
+                        text.split_once(':').and_then(|(name, _)| type_named(name)),
+                        Some(Type::S8 | Type::S16)
+                    );
+                    template.bytes.resize(
+                        template.bytes.len().max(4),
+                        if is_signed && top >= 0x80 { 0xff } else { 0 },
+                    );
+                }
+            }
         }
         let (wanted, given) = (parameter.bytes(), template.bytes.len());
         ensure!(given == wanted, "it has {wanted} bytes, and `{text}` makes {given}");

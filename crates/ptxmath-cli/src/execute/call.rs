@@ -1,6 +1,5 @@
 //! `ptxmath call`: a `.func` on typed values or on .npy files.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -20,7 +19,7 @@ write TYPE:VALUE to choose another, and {{TYPE:VALUE, ...}} for a struct.
 
 Examples:
   ptxmath call exp.ptx ___exps -4.75 0.5
-  ptxmath call exp.ptx ___pows bases.npy 2.2 -o powers.npy
+  ptxmath call exp.ptx ___powss bases.npy 2.2 -o powers.npy
   ptxmath call exp.ptx ___exps inputs.npy --compare-gpu", value::HELP))]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -43,7 +42,12 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let gpu = args.running.gpu()?;
     let (ptx, module) = args.source.load(gpu.as_ref())?;
-    let function = module.function(args.function.trim())?;
+    let name = args.function.trim();
+    ensure!(
+        module.kernel_names().all(|kernel| kernel != name),
+        "`{name}` is a kernel: launch it with `ptxmath run`"
+    );
+    let function = module.function(name)?;
     let wanted = function.results().len();
     ensure!(
         [0, wanted].contains(&args.output.len()),
@@ -59,11 +63,11 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
 
     let mut is_equal = true;
     if let Some(gpu) = gpu {
-        let on_gpu = gpu.call((&ptx, args.source.fmad), function.name(), count, &arguments)?;
+        let on_gpu = gpu.call((&ptx, args.source.fmad()), function.name(), count, &arguments)?;
         for ((result, cpu), gpu) in function.results().iter().zip(&results).zip(&on_gpu) {
             let name = function.name().to_owned();
             is_equal &= Comparison { name, ty: result.ty(), size: result.bytes(), cpu, gpu }
-                .report(&mut io::stdout())?;
+                .report(&mut output::Stdout)?;
         }
     } else if args.output.is_empty() {
         print(&function, count, &columns, &results, args.json)?;
@@ -72,7 +76,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
         // A struct is a row of bytes.
         let shape =
             shape.iter().copied().chain(result.ty().is_none().then_some(result.bytes() as u64));
-        Array::new(result.ty().unwrap_or(Type::U8), shape.collect(), bytes).write(path)?;
+        let bytes = bytes
+            .chunks(result.bytes())
+            .flat_map(|element| value_bytes(result, element))
+            .copied()
+            .collect();
+        Array::new(result.value_type().unwrap_or(Type::U8), shape.collect(), bytes).write(path)?;
     }
     Ok(if is_equal { Answer::Yes } else { Answer::No })
 }
@@ -89,12 +98,15 @@ fn read_arguments(function: &Function, texts: &[&str]) -> anyhow::Result<(Vec<u6
     for (&text, (index, parameter)) in texts.iter().zip(parameters.iter().enumerate().cycle()) {
         if npy::is_path(text) {
             let array = read_array(text, parameter)?;
-            let (other, shape) = first.get_or_insert_with(|| (text, array.shape.clone()));
-            ensure!(
-                *shape == array.shape,
-                "{text} has shape {:?}, and {other} {shape:?}",
-                array.shape
-            );
+            // An array with no axes is one value.
+            if !array.shape.is_empty() {
+                let (other, shape) = first.get_or_insert_with(|| (text, array.shape.clone()));
+                ensure!(
+                    *shape == array.shape,
+                    "{text} has shape {:?}, and {other} {shape:?}",
+                    array.shape
+                );
+            }
             columns[index] = array.data;
         } else {
             let mut buffers = Vec::new();
@@ -106,13 +118,19 @@ fn read_arguments(function: &Function, texts: &[&str]) -> anyhow::Result<(Vec<u6
         }
     }
     let calls = texts.len().checked_div(parameters.len()).unwrap_or(1);
-    Ok((first.map_or(vec![calls as u64], |(_, shape)| shape), columns))
+    let lone = if has_files { vec![] } else { vec![calls as u64] };
+    Ok((first.map_or(lone, |(_, shape)| shape), columns))
 }
 
 fn read_array(path: &str, parameter: &Parameter) -> anyhow::Result<Array> {
     let mut array = Array::read(Path::new(path))?;
     let size = array.element_bytes();
-    match (parameter.ty(), array.ty()) {
+    match (parameter.value_type(), array.ty()) {
+        (Some(ty), _) if ty.bytes() < parameter.bytes() => {
+            array.check(ty).with_context(|| path.to_owned())?;
+            array.data =
+                array.data.chunks(size).flat_map(|half| [half[0], half[1], 0, 0]).collect();
+        }
         // A complex number is a struct of two floats.
         (_, None) if size == parameter.bytes() => {}
         // The calling convention widens a `char` or a `short`.
@@ -140,6 +158,11 @@ fn read_array(path: &str, parameter: &Parameter) -> anyhow::Result<Array> {
     Ok(array)
 }
 
+/// Leaves out what only pads a half to 32 bits.
+fn value_bytes<'a>(parameter: &Parameter, element: &'a [u8]) -> &'a [u8] {
+    &element[..parameter.value_type().map_or(element.len(), Type::bytes)]
+}
+
 fn print(
     function: &Function,
     count: usize,
@@ -151,7 +174,8 @@ fn print(
     let cells = |parameters: &[Parameter], columns: &[Vec<u8>], index: usize| -> Vec<[String; 2]> {
         let cell = |(parameter, column): (&Parameter, &Vec<u8>)| {
             let bytes = column.chunks(parameter.bytes()).nth(index).unwrap_or(column);
-            [bits(bytes, parameter.ty()), shown(bytes, parameter.ty())]
+            let (bytes, ty) = (value_bytes(parameter, bytes), parameter.value_type());
+            [bits(bytes, ty), shown(bytes, ty)]
         };
         parameters.iter().zip(columns).map(cell).collect()
     };

@@ -20,7 +20,7 @@ The exit status is 1 if something is unsupported, or with --strict if anything i
 
 Examples:
   ptxmath check softmax.ptx
-  ptxmath check softmax.ptx --arch sm_80 --fmad false --strict")]
+  ptxmath check softmax.ptx --arch sm_80 --no-fmad --strict")]
 pub(crate) struct Args {
     #[command(flatten)]
     source: Source,
@@ -43,7 +43,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
             &json!({ "arch": module.arch(), "findings": findings.iter().map(object).collect::<Vec<_>>() }),
         )?;
     } else {
-        let mut out = io::BufWriter::new(io::stdout().lock());
+        let mut out = io::BufWriter::new(output::Stdout);
         for group in findings.chunk_by(|a, b| a.function == b.function) {
             writeln!(out, "{}", group[0].function)?;
             for Finding { line, concern, detail, .. } in group {

@@ -9,6 +9,7 @@ use ptxmath_gen::Toolkit;
 use ptxmath_syntax::{Space, Variable};
 
 use super::arguments::Template;
+use crate::output;
 
 const WRAPPER: &str = "ptxmath_compare_gpu";
 
@@ -17,7 +18,7 @@ pub(super) struct Gpu(Device);
 impl Gpu {
     pub(super) fn open(index: usize) -> anyhow::Result<Self> {
         let device = Device::open(index)?;
-        eprintln!("comparing with {}", device.info().name);
+        output::note!("comparing with {}", device.info().name);
         Ok(Self(device))
     }
 
@@ -30,7 +31,7 @@ impl Gpu {
             return Ok(self.0.load_ptx(ptx)?);
         }
         let toolkit =
-            Toolkit::find().context("the driver always fuses, so --fmad false needs ptxas")?;
+            Toolkit::find().context("the driver always fuses, so --no-fmad needs ptxas")?;
         let target = ptx.parse::<ptxmath_syntax::Module>()?.target;
         let arch = if target.number() == self.arch().number() { target } else { self.arch() };
         Ok(self.0.load_cubin(&toolkit.assemble(ptx, arch, &["--fmad=false"])?)?)
@@ -133,7 +134,7 @@ fn wrapper(
         before.insert_str(0, &declaration);
     }
     let list = |prefix: &str, range: std::ops::Range<usize>| {
-        crate::output::joined(range.map(|index| format!("{prefix}{index}")))
+        output::joined(range.map(|index| format!("{prefix}{index}")))
     };
     let (inputs, all) = (arguments.len(), variables.len());
     let results =

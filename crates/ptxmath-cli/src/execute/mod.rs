@@ -25,10 +25,9 @@ struct Source {
     /// The GPU to emulate [default: sm_90, or the file's target if sm_90 cannot run it].
     #[arg(long)]
     arch: Option<ArchId>,
-    /// Whether ptxas fuses multiplies into adds, as its option of this name.
-    #[arg(long, value_name = "true|false", default_value = "true", action = clap::ArgAction::Set)]
-    #[arg(value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
-    fmad: bool,
+    /// Never fuse a multiply and an add, as `ptxas --fmad=false`.
+    #[arg(long)]
+    no_fmad: bool,
 }
 
 /// How `call` and `run` do their work.
@@ -49,10 +48,14 @@ struct Running {
 }
 
 impl Source {
+    fn fmad(&self) -> bool {
+        !self.no_fmad
+    }
+
     /// The text and its module, for the GPU's architecture if there is one to compare with.
     fn load(&self, gpu: Option<&Gpu>) -> anyhow::Result<(String, Module)> {
         let text = files::read_text(&self.file, ptxmath_syntax::MAX_BYTES)?;
-        let options = Options::new().fmad(self.fmad);
+        let options = Options::new().fmad(self.fmad());
         let options = self.arch.or(gpu.map(Gpu::arch)).map_or(options, |arch| options.arch(arch));
         let module =
             Module::new(&text, options).with_context(|| self.file.display().to_string())?;
@@ -81,8 +84,9 @@ fn check_count(
     parameters: &[Parameter],
     given: usize,
 ) -> anyhow::Result<()> {
-    let describe =
-        |p: &Parameter| p.ty().map_or_else(|| format!("{} bytes", p.bytes()), |ty| ty.to_string());
+    let describe = |p: &Parameter| {
+        p.value_type().map_or_else(|| format!("{} bytes", p.bytes()), |ty| ty.to_string())
+    };
     let types = output::joined(parameters.iter().map(describe));
     ensure!(fits, "`{name}` takes {} arguments ({types}), and got {given}", parameters.len());
     Ok(())

@@ -1,6 +1,6 @@
 //! `ptxmath run`: a kernel on .npy files.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
@@ -62,7 +62,12 @@ fn dimensions(text: &str) -> anyhow::Result<[u32; 3]> {
 pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let gpu = args.running.gpu()?;
     let (ptx, module) = args.source.load(gpu.as_ref())?;
-    let kernel = module.kernel(args.kernel.trim())?;
+    let name = args.kernel.trim();
+    ensure!(
+        module.function_names().all(|function| function != name),
+        "`{name}` is a function: use `ptxmath call`"
+    );
+    let kernel = module.kernel(name)?;
     let block = args
         .block
         .or(kernel.required_block())
@@ -101,16 +106,20 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
 
     let before: Vec<&[u8]> = before.iter().map(Vec::as_slice).collect();
     let on_gpu = gpu
-        .map(|gpu| gpu.launch((&ptx, args.source.fmad), kernel.name(), launch, &templates, &before))
+        .map(|gpu| {
+            gpu.launch((&ptx, args.source.fmad()), kernel.name(), launch, &templates, &before)
+        })
         .transpose()?;
     buffers
         .iter()
         .filter(|buffer| buffer.is_saved)
         .try_for_each(|buffer| buffer.array.write(&buffer.path))?;
-    let mut out = io::stdout().lock();
+    let mut out = output::Stdout;
     let Some(on_gpu) = on_gpu else {
         if !buffers.iter().any(|buffer| buffer.is_saved) {
-            eprintln!("note: nothing was saved; write inout:FILE.npy or out:FILE.npy:TYPE:SHAPE");
+            output::note!(
+                "note: nothing was saved; write inout:FILE.npy or out:FILE.npy:TYPE:SHAPE"
+            );
         }
         buffers
             .iter()

@@ -23,6 +23,10 @@ const KERNELS: &str = ".version 8.0\n.target sm_75\n.address_size 64
     st.param.b32 [r], x1; st.param.b32 [r+4], x2; st.param.b32 [r+8], x0;
 }
 .entry tensor() { wgmma.fence.sync.aligned; }
+.func (.param .b32 r) to_half(.param .b32 brain) {
+    .reg .b16 h; .reg .b32 x;
+    ld.param.u16 h, [brain]; mov.b32 x, {0, h}; cvt.rn.f16.f32 h, x; cvt.u32.u16 x, h; st.param.b32 [r], x;
+}
 ";
 
 fn write_npy(path: &Path, descr: &str, shape: &str, data: &[u8]) {
@@ -100,6 +104,19 @@ fn call_maps_arrays_and_keeps_their_shape() {
 }
 
 #[test]
+fn halves_travel_in_32_bits() {
+    let folder = Folder::new();
+    assert_eq!(
+        folder.run("call kernels.ptx to_half 1 bf16:-1.5", 0),
+        "1.0   ->  0x3c00  1.0\n-1.5  ->  0xbe00  -1.5\n"
+    );
+    write_npy(&folder.0.path().join("b.npy"), "<u2", "(2,)", &[0x80, 0x3f, 0x00, 0x40]);
+    folder.run("call kernels.ptx to_half b.npy -o h.npy", 0);
+    assert!(fs::read(folder.0.path().join("h.npy")).unwrap().ends_with(&[0x00, 0x3c, 0x00, 0x40]));
+    assert!(folder.run("call kernels.ptx view", 2).contains("is a kernel"));
+}
+
+#[test]
 fn run_saves_only_what_it_is_told_to() {
     let folder = Folder::new();
     folder.run("run example.ptx axpy --grid 2 --block 3 4 0.5 x.npy y.npy", 0);
@@ -116,7 +133,7 @@ fn run_saves_only_what_it_is_told_to() {
 fn run_passes_structs_null_and_variables() {
     let folder = Folder::new();
     write_npy(&folder.0.path().join("bias.npy"), "<i4", "()", &100i32.to_le_bytes());
-    folder.run("run kernels.ptx view --grid 1 '{s8:-3, out:v.npy:s32:2, s32:7}' null --variable bias=bias.npy", 0);
+    folder.run("run kernels.ptx view --grid 1 '{s8:-3, out:v.npy:int32:2, s32:7}' null --variable bias=bias.npy", 0);
     assert_eq!(folder.read::<i32>("v.npy").1, [107, 104]);
 }
 
@@ -150,7 +167,7 @@ fn check_fails_for_what_cannot_run_and_when_strict() {
         (&"ptxas".into(), &"sm_90".into())
     );
     output(&mut ptxmath(&format!("check {EXAMPLE} --strict")), 1);
-    output(&mut ptxmath(&format!("check {EXAMPLE} --strict --fmad=false")), 0);
+    output(&mut ptxmath(&format!("check {EXAMPLE} --strict --no-fmad")), 0);
     let printed = Folder::new().run("check kernels.ptx", 1);
     assert!(
         printed.contains("kernels.ptx:16: unsupported: `wgmma.fence.sync.aligned`"),
@@ -166,7 +183,7 @@ fn needs_gpu_comparisons_find_no_difference() {
         "call example.ptx sigmoid x.npy",
         "call kernels.ptx turn '{s32:1, s32:2, s32:3}' -7",
         "run example.ptx axpy --grid 1 --block 4 4 0.3 x.npy y.npy",
-        "run example.ptx axpy --grid 1 --block 4 4 0.3 x.npy y.npy --fmad false",
+        "run example.ptx axpy --grid 1 --block 4 4 0.3 x.npy y.npy --no-fmad",
     ] {
         fs::write(
             folder.0.path().join("kernels.ptx"),

@@ -31,6 +31,7 @@ fn hint<K: std::hash::Hash + Eq>(hints: &mut HashMap<K, Type>, key: K, ty: Type)
 fn copied(op: &Op) -> &[Reg] {
     match &op.kind {
         Kind::Move => &op.operands,
+        Kind::Eval(operation) if operation.spelling == "cvt.u32.u16" => &op.operands,
         Kind::Eval(operation) if operation.mnemonic() == "selp" => &op.operands[..2],
         _ => &[],
     }
@@ -43,7 +44,10 @@ pub(super) fn infer_types(body: &Body, kind: FunctionKind, routine: &mut Routine
 
     let mut used_as = HashMap::new();
     for op in ops().rev() {
-        let result = op.results.first().and_then(|reg| used_as.get(reg).copied());
+        // What is done with a widened value says nothing of the narrow one.
+        let fits = |reg: &Reg, ty: &Type| body.registers.width(*reg).bytes() == ty.bytes();
+        let result =
+            op.results.first().and_then(|reg| used_as.get(reg).copied().filter(|ty| fits(reg, ty)));
         let loaded = match &op.kind {
             Kind::Eval(operation) => {
                 let types = operation.instruction.operands();
@@ -51,6 +55,13 @@ pub(super) fn infer_types(body: &Body, kind: FunctionKind, routine: &mut Routine
                     .iter()
                     .zip(types.iter())
                     .for_each(|(&reg, &ty)| hint(&mut used_as, reg, ty));
+                None
+            }
+            // This is how a bf16 becomes an f32.
+            Kind::Pack
+                if result == Some(Type::F32) && body.registers.value(op.operands[0]) == Some(0) =>
+            {
+                hint(&mut used_as, op.operands[1], Type::Bf16);
                 None
             }
             &Kind::LoadFrame(offset, ty) if kind == FunctionKind::Func => Some((offset, ty)),
@@ -94,8 +105,15 @@ pub(super) fn infer_types(body: &Body, kind: FunctionKind, routine: &mut Routine
     for parameter in routine.parameters.iter_mut().chain(&mut routine.results) {
         let seen = |bytes| places.get(&(parameter.offset, bytes)).copied();
         let narrow = seen(1).or(seen(2)).or(seen(4));
+        parameter.half = seen(2).filter(|&ty| {
+            is_float(ty)
+                && parameter.ty == Some(Type::B32)
+                && !seen(4).is_some_and(is_float)
+                && !places.contains_key(&(parameter.offset + 2, 2))
+        });
         parameter.ty = match (parameter.ty, seen(parameter.bytes())) {
             (Some(declared), _) if weight(declared) > 0 => Some(declared),
+            _ if parameter.half.is_some() => Some(Type::U32),
             (_, Some(ty)) => Some(ty),
             // A `char` or a `short`, which travels in 32 bits.
             (Some(Type::B32), None) if narrow.is_some() => {

@@ -4,12 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import inductor_kernels
 import triton
+import triton_kernels
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
-
-import inductor_kernels
-import triton_kernels
 
 # output name: (source, nvcc's flags)
 CUDA = {
@@ -25,7 +24,9 @@ CUDA = {
 
 def compile_triton(kernel, types, constants, path):
     words = types.split()
-    signature = {name: word.split(":")[0] for name, word in zip(kernel.arg_names, words, strict=False)}
+    signature = {
+        name: word.split(":")[0] for name, word in zip(kernel.arg_names, words, strict=False)
+    }
     signature |= dict.fromkeys(constants, "constexpr")
     hints = {(at,): [["tt.divisibility", 16]] for at, word in enumerate(words) if ":" in word}
     source = ASTSource(kernel, signature, constants, hints)

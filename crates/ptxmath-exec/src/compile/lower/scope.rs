@@ -221,6 +221,7 @@ fn describe(function: &Arc<str>, variable: &Variable, slot: Slot) -> Lowered<Par
         line: variable.span.line,
         offset: slot.offset,
         bytes: slot.bytes,
+        half: None,
         ty: declared_type(variable).ok().filter(|ty| ty.bytes() == slot.bytes as usize),
     })
 }
