@@ -4,6 +4,8 @@ use crate::{ptxmath, root};
 
 const PAGES: &[&str] = &[
     // One line for each page.
+    "crates/ptxmath-cli/README.md",
+    "README.md",
     "docs/accuracy.md",
     "docs/architectures.md",
     "docs/gen-ptx.md",
