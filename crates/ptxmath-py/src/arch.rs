@@ -30,7 +30,7 @@ impl FromPyObject<'_, '_> for ArchArgument {
         if let Ok(arch) = object.cast::<Arch>() {
             return Ok(Self(arch.get().0));
         }
-        let text = if let Ok((major, minor)) = object.extract::<(i64, i64)>() {
+        let text = if let Ok([major, minor]) = object.extract::<[i64; 2]>() {
             format!("{major}.{minor}")
         } else if object.is_instance_of::<PyString>()
             || object.extract::<i64>().is_ok()

@@ -54,6 +54,7 @@ def test_16_bit_floats_match_ptxv_on_a_gb300(function, dtype, digest):
 def test_ftz_and_arch_choose_the_instruction():
     assert ptxmath.ex2(-140) == 2.0**-140 and ptxmath.ex2(-140, ftz=True) == 0
     assert ptxmath.sin(100.0, arch="sm_61") != ptxmath.sin(100.0, arch=(9, 0))
+    assert ptxmath.sin(100.0, arch="sm_61") == ptxmath.sin(100.0, arch=[6, 1])
 
 
 def test_scalars_stay_scalars():
@@ -125,6 +126,14 @@ def test_pairs_are_neighbours_or_packed():
     assert same(ptxmath.rcp(fp8), ptxmath.rcp(fp8.astype(np.float32)))
 
 
+def test_a_python_number_fills_both_halves_of_an_integer_pair():
+    assert same(ptxmath.eval("add.u16x2", np.uint16([1, 5]), 1), np.uint16([2, 6]))
+    assert same(ptxmath.eval("add.s16x2", np.int16([1, 5]), -2), np.int16([-1, 3]))
+    assert same(
+        ptxmath.eval("add.u16x2", np.uint32([0x50001]), 1), np.uint32([0x60002])
+    )
+
+
 def test_integers_and_carries():
     total, carry = ptxmath.eval("addc.cc.u32", np.array([-1, 5]), 0, True)
     assert same(total, np.uint32([0, 6])) and same(carry, [True, False])
@@ -144,6 +153,13 @@ def test_integers_and_carries():
         (lambda: ptxmath.ex2([None]), TypeError, "does not fit"),
         (lambda: ptxmath.rcp(np.float64(1)), TypeError, "needs ftz=True"),
         (lambda: ptxmath.tanh(X, ftz=True), ValueError, "no .ftz form"),
+        (lambda: ptxmath.ex2(X, "sm_61"), TypeError, "ftz is True or False"),
+        (lambda: ptxmath.ex2(X, 61), TypeError, "ftz is True or False"),
+        (lambda: ptxmath.ex2(X, arch=90.0), ValueError, "mean 9.0"),
+        (lambda: ptxmath.eval("abs.f16x2", 0x3C003C00), OverflowError, "np.uint32"),
+        (lambda: ptxmath.eval("abs.bf16x2", [0x3F803F80]), OverflowError, "np.uint32"),
+        (lambda: ptxmath.eval("abs.f16x2", np.uint16([1, 2])), TypeError, "halves"),
+        (lambda: ptxmath.eval("add.u16x2", 1, np.int64(1)), TypeError, "halves"),
         (lambda: ptxmath.tanh(X, arch=70), ValueError, "sm_75"),
         (lambda: ptxmath.ex2(X, arch="8.0a"), ValueError, "sm_90a"),
         (lambda: ptxmath.ex2(X, out=np.empty((6, 10))), TypeError, "out is float64"),

@@ -43,6 +43,20 @@ def test_c_names_have_cs_meaning():
     assert [ptxmath.math_function(name)(a, b) for name, a, b in calls] == [2, 2, 2, -1]
 
 
+def test_only_a_symbol_names_a_version_that_truncates():
+    x = np.arange(4, dtype=np.int32)
+    for name in ("sqrt", "exp", "floor", "fabs"):
+        with pytest.raises(TypeError, match=r"not \(int32\)"):
+            ptxmath.math_function(name)(x)
+    assert list(ptxmath.math_function("___sqrti", [9, 0])(x)) == [0, 1, 1, 1]
+    assert list(ptxmath.math_function("mod")(x, 3)) == [0, 1, 2, 0]
+
+
+def test_modf_is_not_taken_for_fmodf():
+    with pytest.raises(ValueError, match="fmodf"):
+        ptxmath.math_function("modf")
+
+
 def test_fast_math_is_the_approximate_instruction():
     x = np.linspace(-50, 50, 999, dtype=np.float32)
     fast = ptxmath.math_function("sinf", fast_math=True)(x)

@@ -78,12 +78,26 @@ FROZEN = np.frombuffer(X.tobytes(), np.float32)
         (("scale", 1, 1, [X, X.astype(">f4"), 1]), TypeError, "little-endian"),
         (("scale", -1, 1, [X, X, 1]), ValueError, "grid"),
         (("scale", 1, None, [X, X, 1]), ValueError, "block size"),
+        (("scale", 1, 1, [X, np.array(6), 1]), TypeError, "`in` got an array with no"),
+        (("unpack", 1, 1, [ptxmath.Struct(None, np.array(6))]), TypeError, "no axes"),
+        (("scale", 1, 1, [X, X, 1], -1), ValueError, "shared_bytes"),
         (("scal", 1, 1, []), ValueError, "it has scale"),
     ],
 )
 def test_mistakes_are_ordinary_exceptions(module, arguments, error, text):
     with pytest.raises(error, match=text):
         module.launch(*arguments)
+
+
+def test_a_path_is_not_ptx(tmp_path):
+    for path in (tmp_path / "k.ptx", "k.ptx"):
+        with pytest.raises(TypeError, match="pass the text"):
+            ptxmath.Module(path)
+
+
+def test_fmad_is_a_bool(ptx):
+    with pytest.raises(TypeError, match="bool"):
+        ptxmath.Module(ptx, 90, "false")
 
 
 def test_bad_ptx_names_its_line():

@@ -22,6 +22,10 @@ _OTHER_FORMS = {
 
 
 def _apply(name: str, x: Any, ftz: bool, arch: ArchLike | None, out: Any) -> Any:
+    if not isinstance(ftz, (bool, np.bool_)):
+        raise TypeError(
+            f"ftz is True or False, not {ftz!r:.40}; give arch= and out= by name"
+        )
     dtype = as_array(x).dtype if has_dtype(x) else np.dtype(np.float32)
     ty = float_type(dtype)
     if ty is None or (name, ty) not in _OTHER_FORMS:

@@ -6,7 +6,12 @@ from typing import TypeAlias
 from . import _native
 from ._native import Arch
 
-ArchLike: TypeAlias = Arch | str | int | float | tuple[int, int]
+ArchLike: TypeAlias = Arch | str | int | float | tuple[int, int] | list[int]
+
+
+def cache_key(arch: ArchLike | None) -> Arch | None:
+    """Hashable, and equal only for the same architecture, which 90 and 90.0 are not."""
+    return None if arch is None else Arch(arch)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from . import _native
-from ._arch import ArchLike
+from ._arch import ArchLike, cache_key
 from ._arrays import Array, has_dtype, like_inputs, named_dtype
 from ._module import Module
 from ._types import convert, native
@@ -27,6 +28,12 @@ _C_NAMES = {
     "fmod": "mod",
     "remainder": "rem",
 }
+
+# These compute in integers. The others' integer versions go through float and truncate.
+_INTEGER_NAMES = re.compile(
+    "add|sub|mul|div|mod|rem|abs|min|max|[lg][te]|n?eq|and|or|not|bit.+|mk.",
+    re.IGNORECASE,
+)
 
 
 class Options(NamedTuple):
@@ -80,11 +87,15 @@ def compile_cuda(
 
 
 def _named(name: str) -> list[_Overload]:
-    found = _native.math_functions(_C_NAMES.get(name, name))
-    return [_Overload(*fields) for fields in found]
+    found = [_Overload(*f) for f in _native.math_functions(_C_NAMES.get(name, name))]
+    if len(found) == 1 or _INTEGER_NAMES.fullmatch(name):
+        return found
+    return [overload for overload in found if "int" not in overload.parameters[0]]
 
 
 def _overloads(name: str) -> list[_Overload]:
+    if name.strip().lower() == "modf":
+        raise ValueError("C's modf is not available; the remainder is fmodf")
     try:
         return _named(name.strip())
     except ValueError:
@@ -151,7 +162,9 @@ class MathFunction:
         return like_inputs(values, arrays)
 
 
-@lru_cache(maxsize=256)
+_cached_function = lru_cache(maxsize=256)(MathFunction)
+
+
 def math_function(
     name: str,
     arch: ArchLike | None = None,
@@ -164,6 +177,8 @@ def math_function(
     """A function of CUDA's math library, with the GPU's results: `math_function("expf")(x)`.
 
     `name` is C's float name such as "expf", a name for every dtype such as "exp", or a symbol
-    of `ptxmath gen-ptx`. The other arguments are those of `compile_cuda`.
+    of `ptxmath gen-ptx`. Only a symbol names an integer version that truncates a float
+    result, such as "___sqrti". The other arguments are those of `compile_cuda`.
     """
-    return MathFunction(name, Options(arch, fast_math, ftz, fmad), toolkit)
+    options = Options(cache_key(arch), fast_math, ftz, fmad)
+    return _cached_function(name, options, toolkit)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arch import ArchLike
+from ._arch import ArchLike, cache_key
 from ._arrays import Array, as_array, has_dtype, like_inputs, map_elements
-from ._native import Instruction
+from ._native import Arch, Instruction
 from ._types import convert, dtype_of, float_type, lane_dtype, native, to_operand
 
 _threads = (
@@ -36,7 +36,7 @@ def set_num_threads(count: int) -> None:
 
 @lru_cache(maxsize=1024)
 def _decode(
-    instruction: str | Instruction, arch: ArchLike | None
+    instruction: str | Instruction, arch: Arch | None
 ) -> tuple[_native.Evaluator, list[str], list[str]]:
     if not isinstance(instruction, Instruction):
         instruction = Instruction(instruction)
@@ -60,8 +60,24 @@ def _lanes(value: object, ty: str) -> Array | None:
         return None
     if has_dtype(value):
         array = native(value)
-        return array if array.dtype == dtype else None
-    return convert(value, dtype) if float_type(dtype) else None
+        if array.dtype == dtype:
+            return array
+        if array.itemsize != 2 * dtype.itemsize:
+            raise TypeError(
+                f"{ty} takes {dtype} halves or pairs packed in {dtype_of(ty)}, "
+                f"not {array.dtype}"
+            )
+        return None
+    if dtype.itemsize == 1:
+        # Nothing here rounds a number to fp8, so only a pair's bits can be given.
+        return None
+    numbers = np.asarray(value)
+    if numbers.dtype.kind in "iu" and (numbers > 0xFFFF).any():
+        raise OverflowError(
+            f"a Python number is one half of {ty}; pass packed bits as np.uint32"
+            + (", or a value this large as a float" if float_type(dtype) else "")
+        )
+    return convert(value, dtype, takes_either_sign=dtype.kind == "u")
 
 
 def _outputs(out: object, types: Sequence[str]) -> list[Array]:
@@ -99,12 +115,13 @@ def eval(
     integers as wide as the operand are its bits.
 
     A pair such as f16x2 is either packed in an unsigned integer, or two neighbours on the
-    last axis of an array of its halves. Results are packed if any operand is.
+    last axis of an array of its halves. A Python number fills both 16-bit halves. Results are
+    packed if any operand is.
 
     `arch` is the GPU to emulate, sm_90 by default. The result is an array, a scalar or a
     tensor, as the operands are, or a tuple of two with a carry-out. `out` receives it.
     """
-    evaluator, operand_types, result_types = _decode(instruction, arch)
+    evaluator, operand_types, result_types = _decode(instruction, cache_key(arch))
     if len(arrays) != len(operand_types):
         expected = ", ".join(operand_types)
         raise TypeError(f"{instruction} takes ({expected}), and got {len(arrays)}")

@@ -1,6 +1,7 @@
 """Running PTX kernels and functions on the CPU."""
 
 import operator
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -92,7 +93,13 @@ def _argument(value: Any, parameter: Parameter, buffers: list[Array]) -> object:
     """`value` as the native half takes it. Arrays are appended to `buffers`."""
 
     def buffer(array: object) -> int:
-        buffers.append(_device_memory(array))
+        memory = _device_memory(array)
+        if as_array(array).ndim == 0:
+            raise TypeError(
+                f"`{parameter.name}` got an array with no axes; pass .item() for its "
+                "value, or .reshape(1) for its address"
+            )
+        buffers.append(memory)
         return len(buffers) - 1
 
     if value is None or _is_array(value):
@@ -164,8 +171,12 @@ class Module:
             if isinstance(ptx_text, bytes)
             else ptx_text
         )
+        if not isinstance(text, str) or re.fullmatch(r"(?i).*\.ptx", text):
+            raise TypeError(
+                f"pass the text of the PTX, as Path.read_text gives it, not {text!r:.60}"
+            )
         self._source = (text, arch, fmad)
-        self._module = _native.Module(text, arch, bool(fmad))
+        self._module = _native.Module(text, arch, fmad)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Module, self._source
@@ -223,6 +234,12 @@ class Module:
         if block is None and required_block is None:
             raise ValueError(f"`{entry}` requires no block size, so give one")
         block_size = _extent("block", required_block if block is None else block)
+        for name, count, bits in (
+            ("shared_bytes", shared_bytes, 32),
+            ("step_budget", step_budget or 0, 64),
+        ):
+            if not 0 <= operator.index(count) < 2**bits:
+                raise ValueError(f"{name} is 0 to 2**{bits} - 1, not {count}")
 
         buffers: list[Array] = []
         pairs = zip(args, parameters, strict=True)

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import Any, Literal, TypeAlias, final
 
-_ArchLike: TypeAlias = Arch | str | int | float | tuple[int, int]
+_ArchLike: TypeAlias = Arch | str | int | float | tuple[int, int] | list[int]
 _Described: TypeAlias = tuple[str, str | None, int]
 _Resources: TypeAlias = tuple[int, int | None]
 
