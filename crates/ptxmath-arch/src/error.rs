@@ -4,7 +4,7 @@ use core::fmt;
 use core::ops::Range;
 
 use crate::short_text::ShortText;
-use crate::{ArchId, Incompatible};
+use crate::{ArchId, ComputeCapability, Incompatible};
 
 /// A text that names no architecture or version. It points at the offending item.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -63,6 +63,9 @@ pub enum Problem {
     /// Such as `8,6`.
     #[error("could be one number with a decimal comma or two; write 8.6 or 8.0,6.0")]
     DecimalComma,
+    /// Such as `90.0`: the number of a known architecture, written as a float.
+    #[error("the point is misplaced; did you mean {0}?")]
+    MisplacedPoint(ComputeCapability),
     /// One architecture was wanted, and the text names at least these two.
     #[error("names both {0} and {1}, where one architecture is needed")]
     Several(ArchId, ArchId),

@@ -4,7 +4,7 @@ use core::iter::Peekable;
 
 use crate::entry::{Entry, Keyword, Target};
 use crate::spelling::{self, strip_prefix, strip_suffix};
-use crate::{ArchId, Code, ParseError, Problem, Suffix};
+use crate::{ArchId, Code, ComputeCapability, ParseError, Problem, Suffix};
 
 /// Takes each entry with the word it came from.
 type Sink<'s, 'a> = dyn FnMut(Entry, &'a str) + 's;
@@ -124,7 +124,21 @@ impl<'a, Words: Iterator<Item = &'a str>> Reader<'_, 'a, Words> {
             (self.sink)(Entry::Keyword(keyword), word);
             return Ok(());
         }
+        if let Some(&next) = self.words.peek()
+            && let Some((major, minor)) = spelling::tuple(word, next)
+        {
+            let start = word.as_ptr().addr() - self.text.as_ptr().addr();
+            let both = &self.text[start..][..word.len() + self.gap_after(word).len() + next.len()];
+            let capability = ComputeCapability::new(major, minor)
+                .ok_or_else(|| self.error(both, Problem::OutOfRange))?;
+            self.words.next();
+            (self.sink)(Entry::Target(Code::Cubin(capability.to_arch_id()).into()), both);
+            return Ok(());
+        }
         if let Some(members) = spelling::generation(word) {
+            if word.eq_ignore_ascii_case("ada") {
+                self.words.next_if(|next| next.eq_ignore_ascii_case("lovelace"));
+            }
             for (index, member) in members.iter().enumerate() {
                 let mut target = spelling::target(member).map_err(|why| self.error(word, why))?;
                 target.ptx |= index + 1 == members.len() && strip_suffix(word, "+ptx").is_some();

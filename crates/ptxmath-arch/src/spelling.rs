@@ -86,8 +86,19 @@ fn dotted(text: &str) -> Result<u32, Problem> {
     let (Some(major_number), Some(minor_number)) = (digits(major), digits(minor)) else {
         return Err(Problem::Unrecognized);
     };
+    if minor_number == 0
+        && major_number >= 20
+        && let Some(meant) = ArchId::known().find(|arch| arch.number() == major_number)
+    {
+        return Err(Problem::MisplacedPoint(meant.compute_capability()));
+    }
     match ComputeCapability::new(major_number, minor_number) {
         Some(capability) if minor.len() == 1 => Ok(capability.number()),
         _ => Err(Problem::OutOfRange),
     }
+}
+
+/// The numbers in the two words of `(9, 0)`, as PyTorch prints a device's capability.
+pub(crate) fn tuple(first: &str, second: &str) -> Option<(u32, u32)> {
+    digits(first.strip_prefix('(')?).zip(digits(second.strip_suffix(')')?))
 }

@@ -106,7 +106,9 @@ pub(crate) fn device(text: &str) -> anyhow::Result<ComputeCapability> {
     if text.trim().eq_ignore_ascii_case("native") {
         return Ok(ptxmath_device::devices()?[0].compute_capability);
     }
-    text.parse().context("bad device for --runs-on")
+    text.parse().map_err(|error| {
+        anyhow!("bad device for --runs-on: {error}\nIt takes no GPU's index; `native` is GPU 0.")
+    })
 }
 
 fn resolve(keyword: Keyword, toolkit: CudaVersion) -> anyhow::Result<Vec<ArchId>> {
@@ -161,7 +163,7 @@ fn to_json(target: Target, verdict: Option<Result<Code, Incompatible>>) -> serde
         "real": target.cubin,
         "virtual": target.ptx,
         "lto": target.lto,
-        "built_from": target.built_from,
+        "built_from": target.built_from.virtual_name().to_string(),
         "first_toolkit": arch.toolkits().map(|toolkits| toolkits.first),
         "last_toolkit": arch.toolkits().and_then(|toolkits| toolkits.last),
         "limits": arch.limits(),

@@ -31,6 +31,9 @@ pub enum Error {
     /// The file is of another kind.
     #[error("not PTX (which begins with .version), a cubin, a fatbin or an ELF file")]
     Foreign,
+    /// The file is an `ar` archive, whose members are not read.
+    #[error("it is a static library; unpack it with `ar x`, and inspect its objects")]
+    StaticLibrary,
     /// The file is a fatbin or a host's ELF file with no GPU code in it.
     #[error("the file holds no GPU code")]
     NoDeviceCode,
@@ -65,6 +68,8 @@ pub fn inspect(file: &[u8]) -> Result<Vec<Image>, Error> {
         elf::read(file)?
     } else if file.starts_with(&fatbin::MAGIC) {
         fatbin::read(file, 0..file.len())?
+    } else if file.starts_with(b"!<arch>\n") {
+        return Err(Error::StaticLibrary);
     } else {
         vec![ptx::read(file)?]
     };

@@ -30,7 +30,10 @@ proptest! {
         let capability = arch.compute_capability();
         prop_assert_eq!(arch.to_string().parse(), Ok(arch));
         prop_assert_eq!(arch.virtual_name().to_string().parse(), Ok(arch));
-        prop_assert_eq!(capability.to_string().parse(), Ok(capability));
+        // 90.0 is refused as a slip for 9.0.
+        if capability.number() < 200 || capability.minor() != 0 {
+            prop_assert_eq!(capability.to_string().parse(), Ok(capability));
+        }
         prop_assert_eq!(ArchId::from_cuda_arch(arch.cuda_arch()), Some(capability.to_arch_id()));
         let version = PtxVersion::new(major, minor);
         prop_assert_eq!(version.to_string().parse(), Ok(version));

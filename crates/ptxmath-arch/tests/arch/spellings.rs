@@ -16,7 +16,10 @@ fn every_tools_spelling_names_the_same_architecture() {
     let spellings: [(&str, &[&str]); 6] = [
         ("sm_90", &["compute_90", "lto_90", "90", "9", "9.0", "sm90", "cuda:90", "900", "Hopper"]),
         ("sm_90a", &["SM_90A", " 9.0a\r\n", "90a-real", "9.0a+PTX", "-arch=sm_90a", "\"90a\""]),
-        ("sm_89", &["\u{feff}compute_cap\r\n8.9\r\n8.9\r\n", "ada", "890"]),
+        (
+            "sm_89",
+            &["\u{feff}compute_cap\r\n8.9\r\n8.9\r\n", "ada", "Ada Lovelace", "890", "(8, 9)"],
+        ),
         ("sm_100", &["10", "10.0", "100", "1000"]),
         ("sm_120f", &["12.0f", "120f-virtual", "compute_120f"]),
         ("sm_12", &["sm_12", "compute_12"]),
@@ -37,6 +40,7 @@ fn lists_keep_real_and_virtual_apart() {
         ("8.6 9.0a;12.0+PTX", "sm_86 sm_90a sm_120 compute_120"),
         ("TORCH_CUDA_ARCH_LIST=\"8; 12.0 +ptx;\"", "sm_80 sm_120 compute_120"),
         ("Ampere,Ampere+Tegra", "sm_80 sm_86 compute_86 sm_87"),
+        ("[(8, 0), (12,1)]", "sm_80 sm_121"),
         ("['sm_80', 'compute_90']", "sm_80 compute_90"),
         ("-gencode arch=compute_90,code=[sm_90,compute_90]", "sm_90 compute_90"),
         ("-gencode=arch=compute_80,code=\\\"sm_86,lto_80\\\" sm_50", "sm_86 lto_80 sm_50"),
@@ -90,6 +94,9 @@ fn errors_point_at_the_item() {
         ("sm_99999999999", "sm_99999999999", Problem::OutOfRange),
         ("7.5 8,6+PTX", "8,6", Problem::DecimalComma),
         ("-gencode arch=compute_90", "arch", Problem::IncompleteOption),
+        ("8.0 90.0", "90.0", Problem::MisplacedPoint(device("9.0"))),
+        ("120.0a", "120.0a", Problem::MisplacedPoint(device("12.0"))),
+        ("75 (9, 10)", "(9, 10)", Problem::OutOfRange),
         ("-90", "-90", Problem::Unrecognized),
         (" ; ", " ; ", Problem::Empty),
     ] {

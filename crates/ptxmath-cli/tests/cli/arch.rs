@@ -11,6 +11,7 @@ fn json_has_an_object_for_each_entry() {
     assert_eq!(fields(0), json!(["sm_90a", "9.0", "8.0"]));
     assert_eq!(fields(1), json!(["sm_100", "10.0", "8.6"]));
     assert_eq!(fields(2), json!(["sm_130", "13.0", null]));
+    assert_eq!(entries[2]["built_from"], "compute_130");
 }
 
 #[test]
@@ -47,6 +48,8 @@ fn runs_on_answers_by_exit_status() {
 fn bad_input_is_named() {
     assert_error("arch '75;8.0a'", "`8.0a`: architecture-specific");
     assert_error("arch 90 --runs-on h100", "bad device for --runs-on: `h100`");
+    assert_error("arch 90 --runs-on cuda:0", "`native` is GPU 0");
+    assert_error("arch 90.0", "did you mean 9.0?");
     assert_error("arch ''", "no architecture is named");
     assert_error("arch all --toolkit 99.0", "CUDA 99.0 are unknown");
 }
