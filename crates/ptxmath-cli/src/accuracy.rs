@@ -86,6 +86,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
 
     let total = &report.total;
     let [low, high] = [total.start, total.end].map(|end| format_exact(end, input_type));
+    let low_half_only = input_type != instruction.operands()[0];
     if args.json {
         let mut object = json!({
             "instruction": instruction.to_string(),
@@ -93,6 +94,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
             "numerator": numerator,
             "range": [low, high],
             "exhaustive": report.exhaustive,
+            "low_half_only": low_half_only,
             "inputs": total.inputs,
             "measured": total.measured,
             "wrong_kind": total.wrong_kind,
@@ -109,8 +111,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
         return Ok(Answer::Yes);
     }
 
-    let coverage = if report.exhaustive { "all" } else { "a sample of" };
-    writeln!(Stdout, "{title}: {coverage} {} inputs from {low} to {high}", total.inputs)?;
+    let inputs = match total.inputs {
+        1 => "the one input".to_owned(),
+        count if report.exhaustive => format!("all {count} inputs"),
+        count => format!("a sample of {count} inputs"),
+    };
+    let half = if low_half_only { " of the low half" } else { "" };
+    writeln!(Stdout, "{title}: {inputs}{half} from {low} to {high}")?;
     let rows = KINDS.map(|(key, name, extent)| {
         let mut row = vec![format!("worst {name}")];
         let Some(Extent { worst, .. }) = extent(total) else {
@@ -158,6 +165,11 @@ fn format_exact(number: f64, ty: Type) -> String {
 }
 
 fn parse_range(text: &str, ty: Type) -> anyhow::Result<RangeInclusive<f64>> {
+    ensure!(
+        !text.contains("..."),
+        "`{}` has three dots; write LO..HI with two, and 0.5 for .5",
+        text.trim()
+    );
     let (low, high) =
         text.split_once("..").with_context(|| format!("`{}` is not LO..HI", text.trim()))?;
     let low = parse_end(low, ty)?.unwrap_or(f64::NEG_INFINITY);

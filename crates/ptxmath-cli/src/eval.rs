@@ -54,7 +54,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
         arrays::Operands::read(&texts, &types)?
     } else {
         let values =
-            texts.iter().zip(types.iter().cycle()).map(|(text, &ty)| value::parse(text, ty));
+            texts.iter().zip(types.iter().cycle()).map(|(text, &ty)| arrays::parse_value(text, ty));
         arrays::Operands::from_rows(&values.collect::<anyhow::Result<Vec<_>>>()?, &types)
     };
     if !args.output.is_empty() {

@@ -32,11 +32,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let tables = ptxmath_validate::fit_tables(&Gpu::new(device))?;
     std::fs::create_dir_all(&args.out)
         .with_context(|| format!("cannot create {}", args.out.display()))?;
-    // All are opened first, so that one bad path leaves no mixture of two GPUs' tables.
-    let files = tables.iter().map(|table| files::Pending::new(&args.out.join(&table.name)));
-    for (file, table) in files.collect::<anyhow::Result<Vec<_>>>()?.into_iter().zip(&tables) {
-        file.finish(table.source.as_bytes())?;
-    }
+    let pending = tables
+        .iter()
+        .map(|table| Ok((files::Pending::new(&args.out.join(&table.name))?, &table.source)));
+    files::finish_together(pending.collect::<anyhow::Result<_>>()?)?;
     writeln!(Stdout, "Fitted {} tables to {name} in {}", tables.len(), args.out.display())?;
     Ok(Answer::Yes)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use ptxmath_arch::Code;
-use ptxmath_image::Image;
+use ptxmath_image::{Error, Image};
 use serde_json::json;
 
 use crate::output::note;
@@ -35,11 +35,14 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let name = args.file.display();
-    let mut file = files::read(&args.file, MAX_FILE_BYTES)?;
-    if let Some((encoding, _)) = encoding_rs::Encoding::for_bom(&file) {
-        file = encoding.decode(&file).0.into_owned().into_bytes();
-    }
-    let images = ptxmath_image::inspect(&file).with_context(|| name.to_string())?;
+    let check_start = |start: &[u8]| match images_in(start) {
+        Err(error @ (Error::Foreign | Error::StaticLibrary)) => {
+            Err(error).context(name.to_string())
+        }
+        _ => Ok(()),
+    };
+    let file = files::read_checking_start(&args.file, MAX_FILE_BYTES, check_start)?;
+    let images = images_in(&file).with_context(|| name.to_string())?;
     let device = args.runs_on.as_deref().map(arch::device).transpose()?;
     // Images come fatbin by fatbin.
     let fatbins = images.chunk_by(|a, b| a.fatbin == b.fatbin);
@@ -61,7 +64,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
                 "kind": kind(image.code),
                 "ptx_version": image.ptx_version,
                 "fatbin": image.fatbin,
-            "offset": image.bytes.start,
+                "offset": image.bytes.start,
                 "size": image.bytes.len(),
             });
             if let Some(device) = device {
@@ -97,6 +100,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
         _ => {}
     }
     Ok(Answer::Yes)
+}
+
+fn images_in(file: &[u8]) -> Result<Vec<Image>, Error> {
+    match encoding_rs::Encoding::for_bom(file) {
+        Some((encoding, _)) => ptxmath_image::inspect(encoding.decode(file).0.as_bytes()),
+        None => ptxmath_image::inspect(file),
+    }
 }
 
 fn kind(code: Code) -> &'static str {

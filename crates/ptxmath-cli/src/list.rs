@@ -3,7 +3,7 @@
 use ptxmath::{ArchId, Instruction};
 use serde_json::json;
 
-use crate::validate::selection::matching;
+use crate::validate::selection::Selection;
 use crate::{Answer, output};
 
 /// List the instructions, with their types and the evidence for an architecture.
@@ -16,11 +16,11 @@ use crate::{Answer, output};
 
 Examples:
   ptxmath list approx --arch sm_120
+  ptxmath list tanh.f16 ex2.f16
   ptxmath list cvt.bf16 --json")]
 pub(crate) struct Args {
-    /// Keep the instructions that have all of these parts.
-    #[arg(value_name = "PART")]
-    parts: Vec<String>,
+    #[command(flatten)]
+    selection: Selection,
     /// The architecture to give evidence for.
     #[arg(long, default_value_t = ptxmath::DEFAULT_ARCH)]
     arch: ArchId,
@@ -30,11 +30,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
-    let instructions = if args.parts.is_empty() {
-        Instruction::all().collect()
-    } else {
-        matching(&args.parts.join("."))?
-    };
+    let instructions = args.selection.anywhere()?;
     let chosen: Vec<(String, Instruction)> = instructions
         .into_iter()
         .map(|instruction| (instruction.to_string(), instruction))

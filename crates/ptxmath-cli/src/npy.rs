@@ -1,13 +1,13 @@
 //! NumPy's .npy files, as plain bytes.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
 use ptxmath::Type;
 
-use crate::files::Pending;
+use crate::files::{self, Pending};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -103,6 +103,19 @@ impl Array {
 
     /// Writes the whole file or leaves `path` as it was.
     pub(crate) fn write(&self, path: &Path) -> anyhow::Result<()> {
+        Pending::new(path)?.finish(&self.to_file()?)
+    }
+
+    /// Writes every file whole, or leaves them all as they were.
+    pub(crate) fn write_all<'a>(
+        arrays: impl IntoIterator<Item = (&'a Self, &'a PathBuf)>,
+    ) -> anyhow::Result<()> {
+        let pending =
+            arrays.into_iter().map(|(array, path)| Ok((Pending::new(path)?, array.to_file()?)));
+        files::finish_together(pending.collect::<anyhow::Result<_>>()?)
+    }
+
+    fn to_file(&self) -> anyhow::Result<Vec<u8>> {
         let dtype: TypeStr = format!("<{}{}", self.kind.to_str(), self.element_bytes).parse()?;
         let mut file = Vec::new();
         npyz::WriteOptions::new_header_only()
@@ -111,7 +124,7 @@ impl Array {
             .writer(&mut file)
             .write_header_only()?;
         file.extend_from_slice(&self.data);
-        Pending::new(path)?.finish(&file)
+        Ok(file)
     }
 
     /// Refuses elements that are not values of `ty`. Unsigned integers of its width pass as its bits.
@@ -131,6 +144,11 @@ impl Array {
             dtype_name(wanted, ty.bytes()),
         );
         Ok(())
+    }
+
+    /// Whether it holds integers that pass as the bits of `ty`, though NumPy has that float.
+    pub(crate) fn is_bits_of_a_float(&self, ty: Type) -> bool {
+        self.kind == TypeChar::Uint && kind_of(ty) == TypeChar::Float
     }
 }
 
@@ -189,7 +207,7 @@ mod tests {
         for (ty, shape, bytes) in
             [(Type::F16, vec![], 2), (Type::Pred, vec![3], 3), (Type::S32, vec![2, 0], 0)]
         {
-            Array::new(ty, shape.clone(), vec![1; bytes]).write(&path).unwrap();
+            Array::write_all([(&Array::new(ty, shape.clone(), vec![1; bytes]), &path)]).unwrap();
             let array = Array::read(&path).unwrap();
             array.check(ty).unwrap();
             assert_eq!((array.shape, array.data), (shape, vec![1; bytes]));

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use bytemuck::{cast_slice, cast_slice_mut};
 use ptxmath::{Column, ColumnMut, Evaluator, Instruction, Type};
 
 use crate::npy::{self, Array};
+use crate::output::note;
 use crate::value;
 
 pub(super) struct Operands {
@@ -66,6 +67,17 @@ impl Values {
     }
 }
 
+/// A typed value. The name of a file is refused for what the file holds.
+pub(super) fn parse_value(text: &str, ty: Type) -> anyhow::Result<u64> {
+    let (value, path) = (value::parse(text, ty), Path::new(text));
+    if value.is_err() && path.is_file() {
+        let is_npz = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("npz"));
+        let kind = if is_npz { "an .npz archive" } else { "not an .npy file by its name" };
+        bail!("cannot read {text}: it is {kind}; save one array with numpy.save");
+    }
+    value
+}
+
 impl Operands {
     /// From the operands of one evaluation after another.
     pub(super) fn from_rows(values: &[u64], types: &[Type]) -> Self {
@@ -76,35 +88,40 @@ impl Operands {
         Self { columns: types.iter().enumerate().map(column).collect(), shape }
     }
 
-    /// From files of one shape, and values that stand for every element.
+    /// From files of one shape. A value, or an array with no axes, stands for every element.
     pub(super) fn read(texts: &[&str], types: &[Type]) -> anyhow::Result<Self> {
         let mut first: Option<(&str, Vec<u64>)> = None;
-        let mut files = Vec::new();
-        for (&text, &ty) in texts.iter().zip(types).filter(|(text, _)| npy::is_path(text)) {
+        let mut columns = Vec::new();
+        for (&text, &ty) in texts.iter().zip(types) {
+            if !npy::is_path(text) {
+                columns.push(Values::collect(ty, std::iter::once(parse_value(text, ty)?)));
+                continue;
+            }
             let array = Array::read(Path::new(text))?;
             array.check(ty).with_context(|| text.to_owned())?;
-            let (other, shape) = first.get_or_insert_with(|| (text, array.shape.clone()));
-            ensure!(
-                *shape == array.shape,
-                "{text} has shape {:?}, and {other} {shape:?}",
-                array.shape
-            );
+            if array.is_bits_of_a_float(ty) {
+                note!("note: reading the integers in {text} as the bits of {ty}, not as values");
+            }
+            if !array.shape.is_empty() {
+                let (other, shape) = first.get_or_insert_with(|| (text, array.shape.clone()));
+                ensure!(
+                    *shape == array.shape,
+                    "{text} has shape {:?}, and {other} {shape:?}",
+                    array.shape
+                );
+            }
             let mut values = Values::zeroed(ty, array.data.len() / ty.bytes());
             values.bytes_mut().copy_from_slice(&array.data);
-            files.push(values);
+            columns.push(values);
         }
-        let (_, shape) = first.context("no operand is an .npy file")?;
-        let count = files[0].count;
-        let mut files = files.into_iter();
-        let columns = texts.iter().zip(types).map(|(text, &ty)| {
-            match npy::is_path(text).then(|| files.next()).flatten() {
-                Some(values) => Ok(values),
-                None => {
-                    Ok(Values::collect(ty, std::iter::repeat_n(value::parse(text, ty)?, count)))
-                }
+        let shape = first.map(|(_, shape)| shape).unwrap_or_default();
+        let count = shape.iter().product::<u64>() as usize;
+        for (values, &ty) in columns.iter_mut().zip(types) {
+            if values.count != count {
+                *values = Values::collect(ty, std::iter::repeat_n(values.get(0), count));
             }
-        });
-        Ok(Self { columns: columns.collect::<anyhow::Result<_>>()?, shape })
+        }
+        Ok(Self { columns, shape })
     }
 
     fn count(&self) -> usize {
@@ -133,9 +150,9 @@ impl Operands {
             &self.columns.iter().map(Values::column).collect::<Vec<_>>(),
             &mut results.iter_mut().map(Values::column_mut).collect::<Vec<_>>(),
         )?;
-        for ((values, &ty), path) in results.iter().zip(types.iter()).zip(paths) {
-            Array::new(ty, self.shape.clone(), values.bytes().to_vec()).write(path)?;
-        }
-        Ok(())
+        let arrays: Vec<Array> = std::iter::zip(results, types.iter())
+            .map(|(values, &ty)| Array::new(ty, self.shape.clone(), values.bytes().to_vec()))
+            .collect();
+        Array::write_all(arrays.iter().zip(paths))
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Context;
 use ptxmath_gen::{Group, Toolkit};
 
 use super::{Generated, manifest};
-use crate::files::Pending;
+use crate::files::{self, Pending};
 
 const MANIFEST: &str = "manifest.json";
 
@@ -21,7 +21,6 @@ pub(super) fn write(
     toolkit: &Toolkit,
     generated: &[Generated],
 ) -> anyhow::Result<Vec<PathBuf>> {
-    // Every file is opened before any takes its name.
     let (mut folders, mut pending, mut stale) = (Vec::new(), Vec::new(), Vec::new());
     for generated in generated {
         let folder = out.join("PTX64").join(generated.options.arch.to_string());
@@ -38,9 +37,7 @@ pub(super) fn write(
         pending.push((Pending::new(&folder.join(MANIFEST))?, manifest::text(toolkit, generated)));
         folders.push(folder);
     }
-    for (file, text) in pending {
-        file.finish(text.as_bytes())?;
-    }
+    files::finish_together(pending)?;
     for path in stale {
         fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
     }

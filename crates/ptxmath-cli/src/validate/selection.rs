@@ -1,4 +1,4 @@
-//! The arguments that `validate` and `record` share: which instructions, on which GPU.
+//! The arguments that `validate`, `record` and `list` share: which instructions, on which GPU.
 
 use std::path::PathBuf;
 
@@ -19,8 +19,20 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
+    /// Without repeats, whatever architecture has them.
+    pub(crate) fn anywhere(&self) -> anyhow::Result<Vec<Instruction>> {
+        self.select(|_| Ok(()))
+    }
+
     /// Without repeats. Only an instruction that is named in full must exist on `arch`.
     pub(crate) fn on(&self, arch: ArchId) -> anyhow::Result<Vec<Instruction>> {
+        self.select(|instruction| instruction.on(arch).map(drop))
+    }
+
+    fn select(
+        &self,
+        check: impl Fn(Instruction) -> Result<(), ptxmath::Error>,
+    ) -> anyhow::Result<Vec<Instruction>> {
         let separator = |c: char| c.is_whitespace() || ",;\u{feff}".contains(c);
         let mut names: Vec<_> = self
             .names
@@ -37,9 +49,9 @@ impl Selection {
         for name in names {
             let matching = matching(name)?;
             let available: Vec<_> =
-                matching.iter().copied().filter(|each| each.on(arch).is_ok()).collect();
+                matching.iter().copied().filter(|&each| check(each).is_ok()).collect();
             if available.is_empty() {
-                matching[0].on(arch)?;
+                check(matching[0])?;
             }
             selected.extend(available);
         }
@@ -48,7 +60,7 @@ impl Selection {
 }
 
 /// The instruction of this name, or else all that have its words. Never empty.
-pub(crate) fn matching(name: &str) -> Result<Vec<Instruction>, ptxmath::Error> {
+fn matching(name: &str) -> Result<Vec<Instruction>, ptxmath::Error> {
     name.parse().map(|instruction| vec![instruction]).or_else(|unknown| {
         let has_every_word = |instruction: &Instruction| {
             let own = instruction.to_string();

@@ -20,6 +20,14 @@ fn a_range_may_be_open_or_in_pi() {
 }
 
 #[test]
+fn the_heading_says_what_was_swept() {
+    let report = |line: &str| output(&mut ptxmath(&format!("accuracy {line}")), 0);
+    assert!(report("ex2.approx.f16 --range 1..1").contains(": the one input from 1.0"));
+    assert!(report("ex2.approx.f16x2 --range 1..2").contains("all 1025 inputs of the low half"));
+    assert_eq!(json("accuracy ex2.approx.f16x2 --range 1..2", 0)["low_half_only"], true);
+}
+
+#[test]
 fn plots_any_range() {
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("plot.svg");
@@ -39,6 +47,7 @@ fn mistakes_are_refused_before_the_sweep() {
     assert_error("accuracy add.f32", "add.f32 cannot be swept");
     assert_error("accuracy ex2.approx.f32 --range 2..1", "no input lies in 2.0..1.0");
     assert_error("accuracy ex2.approx.f32 --range 1-2", "`1-2` is not LO..HI");
+    assert_error("accuracy ex2.approx.f16 --range 0...2", "three dots");
     assert_error("accuracy ex2.approx.f32 --numerator 2", "is for divisions");
     assert_error(
         "accuracy ex2.approx.f32 --plot missing/plot.svg",

@@ -51,6 +51,43 @@ fn maps_npy_files_beside_scalars() {
 }
 
 #[test]
+fn two_results_are_written_both_or_neither() {
+    let directory = tempfile::tempdir().unwrap();
+    let run = |line: &str, status| output(ptxmath(line).current_dir(&directory), status);
+    assert!(run("eval add.cc.u32 -1 3 -o r.npy -o ./r.npy", 2).contains("for two outputs"));
+    assert!(run("eval add.cc.u32 -1 3 -o r.npy -o no/c.npy", 2).contains("cannot write no/c.npy"));
+    assert_eq!(fs::read_dir(&directory).unwrap().count(), 0);
+    run("eval add.cc.u32 -1 3 -o r.npy -o c.npy", 0);
+    let read = |name| fs::read(directory.path().join(name)).unwrap();
+    assert!(read("r.npy").ends_with(&[2, 0, 0, 0]) && read("c.npy").ends_with(&[1]));
+}
+
+#[test]
+fn an_array_with_no_axes_stands_for_every_element() {
+    let directory = tempfile::tempdir().unwrap();
+    let run = |line: &str| output(ptxmath(line).current_dir(&directory), 0);
+    let header = b"{'descr': '<f4', 'fortran_order': False, 'shape': (), }\n";
+    let file = [b"\x93NUMPY\x01\0", &[header.len() as u8, 0][..], header, &8f32.to_le_bytes()];
+    fs::write(directory.path().join("z.npy"), file.concat()).unwrap();
+    run("eval abs.f32 1 2 -o x.npy");
+    assert_eq!(run("eval sub.f32 z.npy x.npy"), run("eval sub.f32 8 1 8 2"));
+    assert_eq!(run("eval sub.f32 z.npy 1"), run("eval sub.f32 8 1"));
+}
+
+#[test]
+fn a_file_that_holds_something_else_is_called_so() {
+    let directory = tempfile::tempdir().unwrap();
+    let run = |line: &str, status| output(ptxmath(line).current_dir(&directory), status);
+    for (name, message) in [("x.npz", "an .npz archive"), ("x.csv", "not an .npy file")] {
+        fs::write(directory.path().join(name), "").unwrap();
+        assert!(run(&format!("eval neg.f32 {name}"), 2).contains(message));
+    }
+    run("eval add.u32 1 2 -o u.npy", 0);
+    let notes = ptxmath("eval neg.f32 u.npy").current_dir(&directory).unwrap().stderr;
+    assert!(String::from_utf8(notes).unwrap().contains("u.npy as the bits of f32"));
+}
+
+#[test]
 fn mistakes_are_named() {
     assert_error("eval ex2.aprox.f32 1", "ex2.approx.f32");
     assert_error("eval fma.rn.f32 1 2", "takes the operands (f32, f32, f32), and got 2");

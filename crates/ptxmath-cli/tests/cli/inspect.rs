@@ -31,3 +31,18 @@ fn a_foreign_or_missing_file_is_named() {
     assert_error("inspect Cargo.toml", "Cargo.toml: not PTX");
     assert_error("inspect missing.cubin", "cannot read missing.cubin");
 }
+
+#[test]
+fn the_start_of_a_file_is_enough_to_refuse_it() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let line = format!("inspect '{}'", file.path().display());
+    let blank = vec![b' '; 1 << 20];
+    let header = b".version 8.0 .target sm_90 ";
+    // Only a reader that went on to the end would find this header.
+    std::fs::write(&file, [&blank[..], header].concat()).unwrap();
+    assert_error(&line, "not PTX");
+    std::fs::write(&file, [&header[..], b"{", &blank, b"}"].concat()).unwrap();
+    assert_eq!(json(&line, 0)[0]["arch"], "sm_90");
+    std::fs::write(&file, "!<arch>\n").unwrap();
+    assert_error(&line, "static library");
+}
