@@ -162,7 +162,9 @@ class MathFunction:
         return like_inputs(values, arrays)
 
 
-_cached_function = lru_cache(maxsize=256)(MathFunction)
+@lru_cache(maxsize=256)
+def _cached_function(name: str, toolkit: Folder | None, *settings: Any) -> MathFunction:
+    return MathFunction(name, Options(*settings), toolkit)
 
 
 def math_function(
@@ -180,5 +182,4 @@ def math_function(
     of `ptxmath gen-ptx`. Only a symbol names an integer version that truncates a float
     result, such as "___sqrti". The other arguments are those of `compile_cuda`.
     """
-    options = Options(cache_key(arch), fast_math, ftz, fmad)
-    return _cached_function(name, options, toolkit)
+    return _cached_function(name, toolkit, cache_key(arch), fast_math, ftz, fmad)
