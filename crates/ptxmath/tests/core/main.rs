@@ -2,6 +2,7 @@
 
 mod corners;
 mod docs;
+mod edges;
 mod environment;
 mod names;
 mod published;
