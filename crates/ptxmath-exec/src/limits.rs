@@ -19,4 +19,5 @@ pub const MAX_CONST_BYTES: u64 = 64 << 10;
 /// The parameters of a kernel.
 pub const MAX_PARAMETER_BYTES: u64 = 32764;
 /// The warp instructions that one block may execute, unless a [`Control`](crate::Control) differs.
+/// An atomic, or a volatile or ordered load, counts as 33.
 pub const DEFAULT_STEP_BUDGET: u64 = 1 << 27;

@@ -29,7 +29,7 @@ pub(super) struct Machine<'a> {
     pub(super) block_id: [u32; 3],
     /// Warp instructions that the latest block took.
     pub(super) steps: u64,
-    /// Whether there was an ordered read since the latest backward jump.
+    /// Whether there was an atomic or an ordered read since the latest backward jump.
     pub(super) has_polled: bool,
     /// Backward jumps that followed one.
     spins: u32,

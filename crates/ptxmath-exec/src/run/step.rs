@@ -42,12 +42,14 @@ impl Machine<'_> {
                 self.spaces.stack.store(base + offset, &frame[op.operands[0]], active)
             }
             Kind::Load(access) => {
-                self.has_polled |= access.polls;
+                if access.polls {
+                    self.poll(active);
+                }
                 self.spaces.load(access, op, frame, active, view)?;
             }
             Kind::Store(access) => self.spaces.store(access, op, frame, active, view)?,
             Kind::Atomic(access, update) => {
-                self.has_polled |= !op.results.is_empty();
+                self.poll(active);
                 self.spaces.atomic(access, update, op, frame, active, view)?;
             }
             Kind::Resume => self.meetings.resume(op, frame, active),
@@ -55,6 +57,12 @@ impl Machine<'_> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// Counts as a step for each thread, so that a wait that cannot end fails in seconds.
+    fn poll(&mut self, active: &Active) {
+        self.has_polled = true;
+        self.steps += active.lanes().len() as u64;
     }
 
     fn special(&self, special: Special, to: &mut Lanes, active: &Active) {
