@@ -101,11 +101,6 @@ impl Array {
         Ok(Self { kind, element_bytes, shape, data: file })
     }
 
-    /// Writes the whole file or leaves `path` as it was.
-    pub(crate) fn write(&self, path: &Path) -> anyhow::Result<()> {
-        Pending::new(path)?.finish(&self.to_file()?)
-    }
-
     /// Writes every file whole, or leaves them all as they were.
     pub(crate) fn write_all<'a>(
         arrays: impl IntoIterator<Item = (&'a Self, &'a PathBuf)>,

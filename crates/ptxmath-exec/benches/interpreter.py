@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 os.environ["TRITON_INTERPRET"] = "1"
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "corpus"))
@@ -16,7 +17,7 @@ class Tensor:
 
     dtype = "float32"
 
-    def __init__(self, array: np.ndarray) -> None:
+    def __init__(self, array: NDArray[np.float32]) -> None:
         self.array = array
 
     def data_ptr(self) -> int:

@@ -72,7 +72,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     } else if args.output.is_empty() {
         print(&function, count, &columns, &results, args.json)?;
     }
-    for ((result, bytes), path) in function.results().iter().zip(results).zip(&args.output) {
+    let mut arrays = Vec::new();
+    for (result, bytes) in function.results().iter().zip(results).take(args.output.len()) {
         // A struct is a row of bytes.
         let shape =
             shape.iter().copied().chain(result.ty().is_none().then_some(result.bytes() as u64));
@@ -81,8 +82,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
             .flat_map(|element| value_bytes(result, element))
             .copied()
             .collect();
-        Array::new(result.value_type().unwrap_or(Type::U8), shape.collect(), bytes).write(path)?;
+        arrays.push(Array::new(result.value_type().unwrap_or(Type::U8), shape.collect(), bytes));
     }
+    Array::write_all(arrays.iter().zip(&args.output))?;
     Ok(if is_equal { Answer::Yes } else { Answer::No })
 }
 

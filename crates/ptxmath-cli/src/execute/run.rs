@@ -110,10 +110,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
             gpu.launch((&ptx, args.source.fmad()), kernel.name(), launch, &templates, &before)
         })
         .transpose()?;
-    buffers
-        .iter()
-        .filter(|buffer| buffer.is_saved)
-        .try_for_each(|buffer| buffer.array.write(&buffer.path))?;
+    let saved = buffers.iter().filter(|buffer| buffer.is_saved);
+    Array::write_all(saved.map(|buffer| (&buffer.array, &buffer.path)))?;
     let mut out = output::Stdout;
     let Some(on_gpu) = on_gpu else {
         if !buffers.iter().any(|buffer| buffer.is_saved) {
