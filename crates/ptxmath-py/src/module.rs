@@ -22,7 +22,11 @@ type Described = (String, Option<String>, usize);
 
 fn describe(parameters: &[Parameter]) -> Vec<Described> {
     let describe = |parameter: &Parameter| {
-        (parameter.name().to_owned(), parameter.ty().map(|ty| ty.to_string()), parameter.bytes())
+        (
+            parameter.name().to_owned(),
+            parameter.value_type().map(|ty| ty.to_string()),
+            parameter.bytes(),
+        )
     };
     parameters.iter().map(describe).collect()
 }

@@ -55,6 +55,26 @@ def test_call_broadcasts_and_fuses_as_ptxas_does(ptx):
     assert ptxmath.Module(ptx).call("axpy", a[:0], 1, 1).shape == (0, 1)
 
 
+HALF_TWICE = """
+.version 8.0 .target sm_75 .address_size 64
+.visible .func (.param .b32 y) twice(.param .b32 x) {
+    .reg .b16 h; .reg .b32 r;
+    ld.param.u16 h, [x];
+    add.f16 h, h, h;
+    cvt.u32.u16 r, h;
+    st.param.b32 [y], r;
+    ret;
+}"""
+
+
+def test_call_takes_and_gives_halves_that_travel_in_32_bits():
+    module = ptxmath.Module(HALF_TWICE)
+    doubled = module.call("twice", np.array([1.5, -3], np.float16))
+    assert doubled.dtype == np.float16 and doubled.tolist() == [3, -6]
+    assert module.call("twice", 1) == 2
+    assert module.call("twice", np.uint32(0x3C00), dtype=np.uint32) == 0x4000
+
+
 def test_it_describes_itself(module):
     assert module.arch == ptxmath.Arch(90)
     assert (module.kernels[0], module.functions) == ("scale", ["axpy"])

@@ -141,7 +141,16 @@ def _check_count(name: str, parameters: Sequence[Parameter], given: int) -> None
         )
 
 
+def _is_padded(parameter: Parameter) -> bool:
+    """Whether it is a 16-bit float that a function passes in the low half of 32 bits."""
+    return parameter.type in ("f16", "bf16") and parameter.size == 4
+
+
 def _elements(value: object, parameter: Parameter) -> Array:
+    if _is_padded(parameter):
+        if has_dtype(value) and native(value).dtype == np.uint32:
+            return native(value)
+        return to_operand(value, str(parameter.type)).view(np.uint16).astype(np.uint32)
     if parameter.type is not None:
         is_untyped = parameter.type in ("b32", "b64")
         if is_untyped and not has_dtype(value) and native(value).dtype.kind == "f":
@@ -276,19 +285,29 @@ class Module:
         ]
         if dtype is not None:
             wanted = np.dtype(dtype)
-            if [wanted.itemsize] != [
-                result.size for result in results
-            ] or wanted.hasobject:
+            fits = len(results) == 1 and wanted.itemsize in (
+                results[0].size,
+                dtypes[0].itemsize,
+            )
+            if not fits or wanted.hasobject:
                 raise TypeError(f"`{function}` does not return one value like {wanted}")
             dtypes = [wanted.newbyteorder("=")]
 
+        passed = [
+            np.dtype(np.uint32) if _is_padded(result) else own
+            for result, own in zip(results, dtypes, strict=True)
+        ]
         resources = (get_num_threads(), step_budget)
         outputs = map_elements(
             lambda inputs, outputs: self._module.call(
                 function, inputs, outputs, resources
             ),
             [_elements(*pair) for pair in zip(arrays, parameters, strict=True)],
-            dtypes,
+            passed,
         )
-        wrapped = tuple(like_inputs(output, arrays) for output in outputs)
+        narrowed = (
+            x if x.dtype == own else x.astype(f"u{own.itemsize}").view(own)
+            for x, own in zip(outputs, dtypes, strict=True)
+        )
+        wrapped = tuple(like_inputs(output, arrays) for output in narrowed)
         return wrapped[0] if len(wrapped) == 1 else wrapped or None
