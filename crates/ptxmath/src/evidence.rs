@@ -32,7 +32,7 @@ const PTX_MATH: &[&str] = &[
     "ex2.approx.f32",
 ];
 
-/// Each of these has a test. `docs/instructions.md` credits the sources.
+/// `docs/instructions.md` credits the sources, and `tests/core/published.rs` has their values.
 const PUBLISHED: &[(&[u32], &[&str])] = &[
     // bcarlet/ptx-math names generations, not cards. Its sm_5x square root is sm_50's alone.
     (&[50, 60, 61, 62, 70, 75], PTX_MATH),
