@@ -38,7 +38,6 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    // (one variant per subcommand)
     Validate(validate::Args),
     Record(record::Args),
     Fit(fit::Args),
@@ -64,7 +63,6 @@ enum Answer {
 
 fn run(command: Command) -> anyhow::Result<Answer> {
     match command {
-        // (one arm per subcommand)
         Command::Validate(args) => validate::run(args),
         Command::Record(args) => record::run(args),
         Command::Fit(args) => fit::run(args),
