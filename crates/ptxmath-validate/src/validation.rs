@@ -158,7 +158,8 @@ impl<'a> Validation<'a> {
         let mut computed = self.compute(&recorded, arch, &AtomicBool::new(false))?.into_iter();
         let judge = |(check, source)| match source {
             Some((recording, verdict)) => {
-                Outcome::judged(check, computed.next().unwrap_or_default(), recording, verdict)
+                let computed = computed.next().expect("each recorded check was computed");
+                Outcome::judged(check, computed, recording, verdict)
             }
             None => Outcome::unrecorded(check),
         };
