@@ -105,9 +105,11 @@ impl Active {
 
     /// Those whose predicate, a byte of 0 or 1, differs from `negated`.
     pub(super) fn guarded(&self, predicates: &[u8], negated: bool) -> Self {
-        // The multiply gathers the low bits of eight bytes in the top byte.
+        // The multiply gathers the low bits of eight bytes in the top byte. Inactive lanes of a
+        // reused column hold anything, and their other bits would spill into their neighbours'.
         let eight = |bytes: &[u8; 8]| {
-            (u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+            let bits = u64::from_le_bytes(*bytes) & 0x0101_0101_0101_0101;
+            (bits.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
         };
         let mut guarded = self.clone();
         for warp in self.warps.clone() {
