@@ -96,9 +96,17 @@ impl<'a> Lexer<'a> {
     }
 }
 
-/// The length of the white space or comment that `rest` starts with.
+/// `#line 5 "a.ptx"` or `# 5 "a.ptx"`, which the C preprocessor leaves behind.
+fn is_line_marker(rest: &str) -> bool {
+    rest.strip_prefix('#').is_some_and(|directive| {
+        let number = directive.strip_prefix("line").unwrap_or(directive);
+        number.trim_start_matches([' ', '\t']).starts_with(|c: char| c.is_ascii_digit())
+    })
+}
+
+/// The length of the white space, comment or line marker that `rest` starts with.
 fn trivia_length(rest: &str) -> Option<usize> {
-    if rest.starts_with("//") {
+    if rest.starts_with("//") || is_line_marker(rest) {
         Some(rest.find(['\n', '\r']).unwrap_or(rest.len()))
     } else if let Some(comment) = rest.strip_prefix("/*") {
         comment.find("*/").map(|length| length + 4)

@@ -10,7 +10,9 @@ mod variable;
 
 pub use error::{Error, ErrorKind};
 pub use lexer::{Span, identifiers};
-pub use module::{Alias, Directive, Function, FunctionKind, Linkage, Module, SourceFile};
+pub use module::{
+    Alias, Directive, Function, FunctionKind, Linkage, Module, Nonstandard, SourceFile,
+};
 pub use statement::{Guard, Instruction, Label, Operand, Origin, Statement};
 pub use variable::{Initial, Space, Type, Value, Variable};
 

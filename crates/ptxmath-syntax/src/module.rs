@@ -16,6 +16,8 @@ pub struct Module {
     pub target_options: Vec<String>,
     /// Its `.address_size`: 64, or 32, which is also PTX's default.
     pub address_size: u32,
+    /// Whether it has an `.address_size`. A driver takes a module without one as 64-bit.
+    pub has_address_size: bool,
     /// From `.version` to the end of `.target` or `.address_size`.
     pub header: Span,
     /// Variables outside functions, in order.
@@ -26,6 +28,18 @@ pub struct Module {
     pub aliases: Vec<Alias>,
     /// Its `.file` directives.
     pub files: Vec<SourceFile>,
+    /// The spellings that were read although ptxas refuses them, in order.
+    pub nonstandard: Vec<Nonstandard>,
+}
+
+/// A spelling with one plain meaning that is not PTX, such as `[a-4]` for `[a+-4]`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Nonstandard {
+    /// What it is, and what to write instead.
+    pub description: &'static str,
+    /// Where it stands.
+    pub span: Span,
 }
 
 impl Module {

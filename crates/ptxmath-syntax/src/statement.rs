@@ -54,6 +54,8 @@ pub struct Instruction {
     pub operands: Vec<Operand>,
     /// The function's latest `.loc`.
     pub origin: Option<Origin>,
+    /// Where the code at [`origin`](Self::origin) was inlined into the function's own source.
+    pub inlined_at: Option<Origin>,
     /// From the guard to the semicolon.
     pub span: Span,
 }
@@ -80,7 +82,7 @@ pub struct Guard {
 }
 
 /// A place in the source that the PTX was compiled from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Origin {
     /// The [`SourceFile::index`](crate::SourceFile::index) of its file.

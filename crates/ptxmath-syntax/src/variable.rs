@@ -43,6 +43,9 @@ impl Variable {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Initial {
     /// Its place among the variable's scalars, row by row; always inside the variable.
+    ///
+    /// This is the place that the manual gives it. ptxas leaves no gap after a short row, so on a
+    /// GPU the values lie one after another.
     pub index: u64,
     /// Its value as written, not yet converted to the variable's type.
     pub value: Value,

@@ -1,8 +1,18 @@
 //! Scopes, labels and instructions.
 
+use std::collections::HashMap;
+
 use super::{Parser, Result};
 use crate::lexer::Kind;
 use crate::{Guard, Instruction, Label, Linkage, Origin, Span, Statement};
+
+/// The `.loc` directives of the function being read.
+#[derive(Default)]
+pub(super) struct Locations {
+    latest: Option<Origin>,
+    /// For each place in inlined code, the outermost call that led to it most recently.
+    inlined_at: HashMap<Origin, Origin>,
+}
 
 impl Parser<'_> {
     pub(super) fn scope(&mut self) -> Result<Vec<Statement>> {
@@ -23,7 +33,7 @@ impl Parser<'_> {
         if self.at("{") {
             statements.push(Statement::Scope(self.scope()?));
         } else if self.eat(".loc") {
-            self.origin = Some(self.loc()?);
+            self.loc()?;
         } else if self.eat(".pragma") {
             self.pragma()?;
         } else if self.eat("@") {
@@ -37,7 +47,9 @@ impl Parser<'_> {
             } else {
                 self.instruction(start, None, word)?
             });
-        } else if !self.eat(";") {
+        } else if self.eat(";") {
+            self.tolerate("an empty statement")?;
+        } else {
             let linkage = self.linkage();
             if linkage == Linkage::Internal && !self.at_space() {
                 return Err(self.unexpected("a statement or `}`"));
@@ -49,18 +61,25 @@ impl Parser<'_> {
     }
 
     /// `1 20 5`, then perhaps `, function_name label+4, inlined_at 1 30 7`.
-    fn loc(&mut self) -> Result<Origin> {
+    fn loc(&mut self) -> Result<()> {
         let origin = self.origin()?;
+        let mut outermost = None;
         while self.eat(",") {
             if self.eat("inlined_at") {
-                self.origin()?;
+                let call = self.origin()?;
+                outermost = Some(*self.locations.inlined_at.get(&call).unwrap_or(&call));
             } else {
                 self.expect("function_name")?;
                 self.advance();
                 self.offset()?;
             }
         }
-        Ok(origin)
+        self.locations.latest = Some(origin);
+        match outermost {
+            Some(call) => self.locations.inlined_at.insert(origin, call),
+            None => self.locations.inlined_at.remove(&origin),
+        };
+        Ok(())
     }
 
     fn origin(&mut self) -> Result<Origin> {
@@ -94,12 +113,9 @@ impl Parser<'_> {
         let operand = if mnemonic == "call" { Self::call_operand } else { Self::operand };
         let operands = self.until(";", operand)?;
         let span = self.since(start);
-        Ok(Statement::Instruction(Instruction {
-            guard,
-            opcode,
-            operands,
-            origin: self.origin,
-            span,
-        }))
+        let origin = self.locations.latest;
+        let inlined_at = origin.and_then(|origin| self.locations.inlined_at.get(&origin).copied());
+        let instruction = Instruction { guard, opcode, operands, origin, inlined_at, span };
+        Ok(Statement::Instruction(instruction))
     }
 }

@@ -62,15 +62,14 @@ impl Parser<'_> {
         let if_true = self.nested(Self::constant)?;
         self.expect(":")?;
         let if_false = self.nested(Self::constant)?;
-        match (condition, if_true, if_false) {
-            (
-                Integer { bits, .. },
-                Integer { bits: a, unsigned },
-                Integer { bits: b, unsigned: u },
-            ) => Ok(Integer { bits: if bits != 0 { a } else { b }, unsigned: unsigned || u }),
-            (Integer { bits, .. }, ..) => Ok(if bits != 0 { if_true } else { if_false }),
-            _ => Err(self.invalid("a condition must be an integer")),
+        let Integer { bits, .. } = condition else {
+            return Err(self.invalid("a condition must be an integer"));
+        };
+        if !matches!((if_true, if_false), (Integer { .. }, Integer { .. })) {
+            self.tolerate("a conditional expression of floats")?;
         }
+        // The manual makes the result unsigned if either branch is, and ptxas does not.
+        Ok(if bits != 0 { if_true } else { if_false })
     }
 
     fn binary(&mut self, loosest: usize) -> Result<Constant> {
@@ -80,6 +79,9 @@ impl Parser<'_> {
         {
             let operator = self.advance().text;
             let right = self.nested(|parser| parser.binary(level + 1))?;
+            if operator == "/" && matches!(right, F64(0.0)) {
+                self.tolerate("a division by zero; write an infinity as bits")?;
+            }
             left = apply(operator, left, right).map_err(|reason| self.invalid(reason))?;
         }
         Ok(left)
@@ -94,13 +96,27 @@ impl Parser<'_> {
         }
         if !["+", "-", "!", "~"].contains(&self.next.text) {
             let text = self.take(Kind::Number, "a value")?;
-            return number(text)
-                .ok_or_else(|| self.invalid(format!("{} is not a 64-bit number", quote(text))));
+            let value = number(text)
+                .ok_or_else(|| self.invalid(format!("{} is not a 64-bit number", quote(text))))?;
+            let is_decimal = !text.starts_with("0d") && !text.starts_with("0D");
+            match value {
+                Integer { .. } if text.ends_with('u') => {
+                    self.tolerate("the suffix `u`; write `U`")?
+                }
+                F64(value) if is_decimal && (value.is_infinite() || value.is_subnormal()) => {
+                    self.tolerate("a decimal outside the normal range of f64; write its bits")?;
+                }
+                _ => {}
+            }
+            return Ok(value);
         }
         Ok(match (self.advance().text, self.nested(Self::unary)?) {
             ("+", value) => value,
             ("-", Integer { bits, unsigned }) => Integer { bits: bits.wrapping_neg(), unsigned },
-            ("-", F32(bits)) => F32(bits ^ (1 << 31)),
+            ("-", F32(bits)) => {
+                self.tolerate("a minus before `0f`; set the sign bit")?;
+                F32(bits ^ (1 << 31))
+            }
             ("-", F64(value)) => F64(-value),
             ("!", Integer { bits, .. }) => signed(bits == 0),
             ("~", Integer { bits, .. }) => Integer { bits: !bits, unsigned: true },

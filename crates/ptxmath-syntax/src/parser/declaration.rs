@@ -138,6 +138,11 @@ impl Parser<'_> {
         if open_ended {
             variable.dimensions[0] = rows;
         }
+        let lanes = u64::from(variable.lanes);
+        let is_whole = |vector: &[Initial]| vector.len() as u64 == lanes;
+        if !variable.initializer.chunk_by(|a, b| a.index / lanes == b.index / lanes).all(is_whole) {
+            self.tolerate("a vector with too few initial values")?;
+        }
         Ok(())
     }
 

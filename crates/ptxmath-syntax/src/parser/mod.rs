@@ -9,7 +9,7 @@ mod top_level;
 use std::str::FromStr;
 
 use crate::lexer::{Kind, Lexer, Token};
-use crate::{Error, ErrorKind, MAX_BYTES, MAX_DEPTH, MAX_NODES, Module, Origin, Span};
+use crate::{Error, ErrorKind, MAX_BYTES, MAX_DEPTH, MAX_NODES, Module, Nonstandard, Span};
 
 type Result<T> = std::result::Result<T, Error>;
 
@@ -22,7 +22,8 @@ impl FromStr for Module {
         }
         let mut lexer = Lexer::new(text);
         let next = lexer.token();
-        Parser { lexer, next, last: Span::default(), depth: 0, nodes: 0, origin: None }.module()
+        let (last, locations, nonstandard) = Default::default();
+        Parser { lexer, next, last, depth: 0, nodes: 0, locations, nonstandard }.module()
     }
 }
 
@@ -33,8 +34,8 @@ struct Parser<'a> {
     last: Span,
     depth: usize,
     nodes: usize,
-    /// The latest `.loc` of the function being read.
-    origin: Option<Origin>,
+    locations: body::Locations,
+    nonstandard: Vec<Nonstandard>,
 }
 
 impl<'a> Parser<'a> {
@@ -91,6 +92,12 @@ impl<'a> Parser<'a> {
     /// Blames the token just read.
     fn invalid(&self, reason: impl Into<String>) -> Error {
         Error { kind: ErrorKind::Invalid(reason.into()), span: self.last }
+    }
+
+    /// Notes that ptxas would refuse the token just read.
+    fn tolerate(&mut self, description: &'static str) -> Result<()> {
+        self.nonstandard.push(Nonstandard { description, span: self.last });
+        self.count_node()
     }
 
     /// Every recursion passes through here, which bounds the stack.

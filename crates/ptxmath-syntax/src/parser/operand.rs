@@ -89,6 +89,11 @@ impl Parser<'_> {
 
     /// `+8`, `+-8`, `-8` or nothing, after a name.
     pub(super) fn offset(&mut self) -> Result<i64> {
-        if self.eat("+") || self.at("-") { self.integer() } else { Ok(0) }
+        if self.at("-") {
+            self.tolerate("a minus after a name; write `+-`")?;
+        } else if !self.eat("+") {
+            return Ok(0);
+        }
+        self.integer()
     }
 }

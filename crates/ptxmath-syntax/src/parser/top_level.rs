@@ -1,5 +1,7 @@
 //! The header, functions and the other directives outside functions.
 
+use ptxmath_arch::ArchId;
+
 use super::{Parser, Result, quote};
 use crate::lexer::Kind;
 use crate::{Alias, Directive, Function, FunctionKind, Module, SourceFile, Span};
@@ -34,6 +36,7 @@ impl Parser<'_> {
                 }
             }
         }
+        module.nonstandard = std::mem::take(&mut self.nonstandard);
         Ok(module)
     }
 
@@ -48,7 +51,37 @@ impl Parser<'_> {
             .map_err(|_| self.invalid(format!("{} is not a PTX version", quote(version))))?;
 
         self.expect(".target")?;
-        let (targets, target_options): (Vec<_>, _) = self
+        let (mut target, mut target_options) = self.target()?;
+        // A later one may raise the first.
+        while self.eat(".target") {
+            let (next, options) = self.target()?;
+            target = std::cmp::max_by_key(target, next, |arch| arch.number());
+            target_options.extend(options);
+        }
+
+        let has_address_size = self.eat(".address_size");
+        let address_size = if has_address_size { self.literal()? } else { 32 };
+        if !matches!(address_size, 32 | 64) {
+            return Err(self.invalid("`.address_size` must be 32 or 64"));
+        }
+        Ok(Module {
+            version,
+            target,
+            target_options,
+            address_size,
+            has_address_size,
+            header: self.since(start),
+            variables: Vec::new(),
+            functions: Vec::new(),
+            aliases: Vec::new(),
+            files: Vec::new(),
+            nonstandard: Vec::new(),
+        })
+    }
+
+    /// The architecture and the other words of a `.target`.
+    fn target(&mut self) -> Result<(ArchId, Vec<String>)> {
+        let (targets, options): (Vec<_>, _) = self
             .separated(Self::name)?
             .into_iter()
             .partition(|word| word.starts_with("sm_") || word.starts_with("compute_"));
@@ -58,22 +91,7 @@ impl Parser<'_> {
         let target = target
             .parse()
             .map_err(|_| self.invalid(format!("{} is not an architecture", quote(target))))?;
-
-        let address_size = if self.eat(".address_size") { self.literal()? } else { 32 };
-        if !matches!(address_size, 32 | 64) {
-            return Err(self.invalid("`.address_size` must be 32 or 64"));
-        }
-        Ok(Module {
-            version,
-            target,
-            target_options,
-            address_size,
-            header: self.since(start),
-            variables: Vec::new(),
-            functions: Vec::new(),
-            aliases: Vec::new(),
-            files: Vec::new(),
-        })
+        Ok((target, options))
     }
 
     fn file(&mut self) -> Result<SourceFile> {
@@ -107,10 +125,20 @@ impl Parser<'_> {
         let (results, name, parameters) = self.signature()?;
         let signature = self.since(keyword.span);
         let directives = self.directives()?;
-        self.origin = None;
-        let body = if self.eat(";") { None } else { Some(self.scope()?) };
+        self.locations = Default::default();
+        // A prototype needs no semicolon.
+        let body = if self.eat(";") || self.at_item() { None } else { Some(self.scope()?) };
         let span = self.since(start);
         Ok(Function { name, kind, linkage, results, parameters, directives, body, signature, span })
+    }
+
+    /// Whether the next of the module's declarations starts here.
+    fn at_item(&self) -> bool {
+        let words = [
+            ".visible", ".extern", ".weak", ".common", ".func", ".entry", ".file", ".section",
+            ".alias",
+        ];
+        self.at_space() || words.iter().any(|word| self.at(word))
     }
 
     /// `(results) name (parameters)`, either list optional.
@@ -120,7 +148,7 @@ impl Parser<'_> {
 
     pub(super) fn directives(&mut self) -> Result<Vec<Directive>> {
         let mut directives = Vec::new();
-        while self.next.kind == Kind::Dotted {
+        while self.next.kind == Kind::Dotted && !self.at_item() {
             self.count_node()?;
             let name = self.advance().text[1..].to_owned();
             match self.next.kind {

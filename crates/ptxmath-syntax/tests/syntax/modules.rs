@@ -87,3 +87,29 @@ fn identifiers_leave_out_comments_strings_and_modifiers() {
     let found: Vec<_> = identifiers(text).map(|(_, span)| &text[span.range()]).collect();
     assert_eq!(found, ["mov", "%rd1", "f", "f$1"]);
 }
+
+#[test]
+fn a_prototype_needs_no_semicolon() {
+    let module =
+        module(".func f() .noreturn .global .u32 a; .func g() .visible .func f() {}").unwrap();
+    let bodies: Vec<_> = module.functions.iter().map(|function| function.body.is_some()).collect();
+    assert_eq!((bodies, module.variables.len()), (vec![false, false, true], 1));
+}
+
+#[test]
+fn inlined_code_names_its_outermost_call() {
+    let text = ".entry k() { .loc 1 5 1 a; .loc 2 7 1, function_name f, inlined_at 1 5 1
+                .loc 3 9 1, function_name g, inlined_at 2 7 1 b; }";
+    let module = module(text).unwrap();
+    let lines = module.functions[0].instructions().map(|instruction| {
+        (instruction.origin.unwrap().line, instruction.inlined_at.map(|call| call.line))
+    });
+    assert_eq!(lines.collect::<Vec<_>>(), [(5, None), (9, Some(5))]);
+}
+
+#[test]
+fn spellings_that_ptxas_refuses_are_read_and_listed() {
+    let module = module(".entry k() {\n ld a, [b-4];\n ld a, [b+-4];\n mov a, 5u;;\n}").unwrap();
+    let lines: Vec<_> = module.nonstandard.iter().map(|spelling| spelling.span.line).collect();
+    assert_eq!(lines, [3, 5, 5]);
+}
