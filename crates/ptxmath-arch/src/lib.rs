@@ -15,6 +15,7 @@ mod compatibility;
 mod entry;
 mod error;
 mod facts;
+mod launch;
 mod limits;
 #[cfg(feature = "alloc")]
 mod list;
@@ -32,6 +33,7 @@ pub use compatibility::{Code, Incompatible};
 pub use entry::{Entry, Keyword, Target};
 pub use error::{ParseError, Problem};
 pub use facts::Toolkits;
+pub use launch::Launch;
 pub use limits::Limits;
 #[cfg(feature = "alloc")]
 pub use list::{ArchList, Dialect, WriteError};

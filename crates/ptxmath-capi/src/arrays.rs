@@ -21,28 +21,16 @@ pub struct ptxmath_evaluator {
 /// `data` is aligned for `ty`, and `count` values lie there that nothing writes during `'a`.
 unsafe fn column<'a>(data: *const u8, ty: Type, count: usize) -> Column<'a> {
     // SAFETY: the caller's promise.
-    unsafe {
-        match ty.bytes() {
-            1 => Column::B8(slice::from_raw_parts(data, count)),
-            2 => Column::B16(slice::from_raw_parts(data.cast(), count)),
-            4 => Column::B32(slice::from_raw_parts(data.cast(), count)),
-            _ => Column::B64(slice::from_raw_parts(data.cast(), count)),
-        }
-    }
+    let bytes = unsafe { slice::from_raw_parts(data, count * ty.bytes()) };
+    Column::from_bytes(bytes, ty.bytes()).expect("the caller aligned it")
 }
 
 /// # Safety
 /// `data` is aligned for `ty`, and has room for `count` values that nothing else uses during `'a`.
 unsafe fn column_mut<'a>(data: *mut u8, ty: Type, count: usize) -> ColumnMut<'a> {
     // SAFETY: the caller's promise.
-    unsafe {
-        match ty.bytes() {
-            1 => ColumnMut::B8(slice::from_raw_parts_mut(data, count)),
-            2 => ColumnMut::B16(slice::from_raw_parts_mut(data.cast(), count)),
-            4 => ColumnMut::B32(slice::from_raw_parts_mut(data.cast(), count)),
-            _ => ColumnMut::B64(slice::from_raw_parts_mut(data.cast(), count)),
-        }
-    }
+    let bytes = unsafe { slice::from_raw_parts_mut(data, count * ty.bytes()) };
+    ColumnMut::from_bytes(bytes, ty.bytes()).expect("the caller aligned it")
 }
 
 fn extent(data: *const c_void, size: usize, count: usize) -> Result<Range<usize>, Failure> {

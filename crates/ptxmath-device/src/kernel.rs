@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use bytemuck::Pod;
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUresult};
-use ptxmath_arch::{ArchId, CudaVersion, Suffix};
+use ptxmath_arch::{ArchId, CudaVersion, Launch, Suffix};
 
 use crate::device::Shared;
 use crate::driver::{call, check};
@@ -16,35 +16,6 @@ use crate::{Buffer, Error, Module};
 const REPORTS_PARAMETERS: CudaVersion = CudaVersion::new(12, 4);
 /// No kernel has more bytes of parameters, and so no more parameters.
 const MAX_PARAMETER_BYTES: usize = 32 * 1024;
-
-/// The shape of a launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Launch {
-    /// Blocks in x, y and z.
-    pub grid: [u32; 3],
-    /// Threads of a block in x, y and z.
-    pub block: [u32; 3],
-    /// Dynamic shared memory of a block.
-    pub shared_bytes: u32,
-}
-
-impl Launch {
-    /// A launch with no dynamic shared memory.
-    pub const fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
-        Self { grid, block, shared_bytes: 0 }
-    }
-
-    /// A launch in x alone.
-    pub const fn linear(blocks: u32, threads: u32) -> Self {
-        Self::new([blocks, 1, 1], [threads, 1, 1])
-    }
-
-    /// With dynamic shared memory. The launch opts in to more than 48 KiB by itself.
-    pub const fn with_shared_bytes(self, shared_bytes: u32) -> Self {
-        Self { shared_bytes, ..self }
-    }
-}
 
 /// The bytes of one kernel parameter.
 #[derive(Clone, Copy, Debug)]
@@ -152,7 +123,8 @@ impl Kernel {
     }
 
     /// Queues the kernel and returns. A fault shows at the next copy or
-    /// [`synchronize`](crate::Device::synchronize).
+    /// [`synchronize`](crate::Device::synchronize). It opts in to more than 48 KiB of shared
+    /// memory by itself.
     pub fn launch(&self, launch: Launch, arguments: &[Arg<'_>]) -> Result<(), Error> {
         self.check_arguments(arguments)?;
         let _current = self.module.0.device.enter()?;

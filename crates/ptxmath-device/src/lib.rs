@@ -16,4 +16,5 @@ pub use device::Device;
 pub use error::Error;
 pub use info::{DeviceInfo, devices};
 pub use jit::Module;
-pub use kernel::{Arg, Kernel, Launch};
+pub use kernel::{Arg, Kernel};
+pub use ptxmath_arch::Launch;

@@ -3,40 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use ptxmath_arch::ArchId;
+use ptxmath_arch::{ArchId, Launch};
 
 use crate::compile::Program;
 use crate::run::{self, Globals, Job};
 use crate::{Argument, Control, Error, Memory, Parameter};
-
-/// The shape of a launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Launch {
-    /// Blocks in x, y and z.
-    pub grid: [u32; 3],
-    /// Threads of a block in x, y and z.
-    pub block: [u32; 3],
-    /// Dynamic shared memory of a block.
-    pub shared_bytes: u32,
-}
-
-impl Launch {
-    /// A launch with no dynamic shared memory.
-    pub const fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
-        Self { grid, block, shared_bytes: 0 }
-    }
-
-    /// A launch in x alone.
-    pub const fn linear(blocks: u32, threads: u32) -> Self {
-        Self::new([blocks, 1, 1], [threads, 1, 1])
-    }
-
-    /// With dynamic shared memory.
-    pub const fn with_shared_bytes(self, shared_bytes: u32) -> Self {
-        Self { shared_bytes, ..self }
-    }
-}
 
 /// A kernel of a [`Module`](crate::Module), decoded. Clones share it.
 #[derive(Clone)]
@@ -86,7 +57,7 @@ impl Kernel {
     }
 
     /// Refuses what the driver would.
-    fn check_shape(&self, Launch { grid, block, shared_bytes }: Launch) -> Result<(), String> {
+    fn check_shape(&self, Launch { grid, block, shared_bytes, .. }: Launch) -> Result<(), String> {
         let limits = (self.0.source.arch.limits().or(ArchId::plain(90).limits()))
             .expect("the limits of sm_90 are known");
         let shapes = [("grid", grid, limits.max_grid_dim), ("block", block, limits.max_block_dim)];

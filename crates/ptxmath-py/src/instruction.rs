@@ -3,7 +3,6 @@
 use std::sync::Mutex;
 use std::thread;
 
-use bytemuck::{PodCastError, try_cast_slice, try_cast_slice_mut};
 use ptxmath::{Column, ColumnMut, Type};
 use pyo3::prelude::*;
 
@@ -82,24 +81,6 @@ pub(crate) struct Evaluator {
     evaluator: ptxmath::Evaluator,
     operand_bytes: Vec<usize>,
     result_bytes: Vec<usize>,
-}
-
-fn column(bytes: &[u8], width: usize) -> Result<Column<'_>, PodCastError> {
-    match width {
-        1 => Ok(Column::B8(bytes)),
-        2 => try_cast_slice(bytes).map(Column::B16),
-        4 => try_cast_slice(bytes).map(Column::B32),
-        _ => try_cast_slice(bytes).map(Column::B64),
-    }
-}
-
-fn column_mut(bytes: &mut [u8], width: usize) -> Result<ColumnMut<'_>, PodCastError> {
-    match width {
-        1 => Ok(ColumnMut::B8(bytes)),
-        2 => try_cast_slice_mut(bytes).map(ColumnMut::B16),
-        4 => try_cast_slice_mut(bytes).map(ColumnMut::B32),
-        _ => try_cast_slice_mut(bytes).map(ColumnMut::B64),
-    }
 }
 
 enum Source<'a> {
@@ -210,13 +191,15 @@ impl Evaluator {
                     Source::Array(bytes) => &bytes[start * width..],
                     Source::Repeated(words) => bytemuck::cast_slice(words),
                 };
-                column(&bytes[..length * width], width)
+                Column::from_bytes(&bytes[..length * width], width)
             });
             let results = results.iter_mut().zip(&self.result_bytes).map(|(bytes, &width)| {
-                column_mut(&mut bytes[(start - elements.start) * width..][..length * width], width)
+                let bytes = &mut bytes[(start - elements.start) * width..][..length * width];
+                ColumnMut::from_bytes(bytes, width)
             });
-            let operands = operands.collect::<Result<Vec<_>, _>>().map_err(value_error)?;
-            let mut results = results.collect::<Result<Vec<_>, _>>().map_err(value_error)?;
+            let misaligned = || value_error("an array is not aligned to its elements");
+            let operands = operands.collect::<Option<Vec<_>>>().ok_or_else(misaligned)?;
+            let mut results = results.collect::<Option<Vec<_>>>().ok_or_else(misaligned)?;
             self.evaluator.eval_slices(&operands, &mut results).map_err(value_error)?;
         }
         Ok(())

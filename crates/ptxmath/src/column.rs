@@ -2,6 +2,8 @@
 
 use core::ops::Range;
 
+use bytemuck::{try_cast_slice, try_cast_slice_mut};
+
 /// One operand's values, as bits, each at its type's own width.
 #[derive(Clone, Copy, Debug)]
 pub enum Column<'a> {
@@ -43,7 +45,20 @@ fn shape<T>(values: &[T]) -> (usize, usize) {
     (size_of::<T>(), values.len())
 }
 
-impl Column<'_> {
+impl<'a> Column<'a> {
+    /// Bytes in the host's order, as elements of `width` bytes. `None` unless the width is 1, 2,
+    /// 4 or 8, and the bytes are aligned to it and make whole elements.
+    #[inline]
+    pub fn from_bytes(bytes: &'a [u8], width: usize) -> Option<Self> {
+        match width {
+            1 => Some(Self::B8(bytes)),
+            2 => try_cast_slice(bytes).map(Self::B16).ok(),
+            4 => try_cast_slice(bytes).map(Self::B32).ok(),
+            8 => try_cast_slice(bytes).map(Self::B64).ok(),
+            _ => None,
+        }
+    }
+
     /// Bytes in an element, and elements.
     #[inline]
     pub(crate) fn shape(&self) -> (usize, usize) {
@@ -66,7 +81,19 @@ impl Column<'_> {
     }
 }
 
-impl ColumnMut<'_> {
+impl<'a> ColumnMut<'a> {
+    /// As [`Column::from_bytes`].
+    #[inline]
+    pub fn from_bytes(bytes: &'a mut [u8], width: usize) -> Option<Self> {
+        match width {
+            1 => Some(Self::B8(bytes)),
+            2 => try_cast_slice_mut(bytes).map(Self::B16).ok(),
+            4 => try_cast_slice_mut(bytes).map(Self::B32).ok(),
+            8 => try_cast_slice_mut(bytes).map(Self::B64).ok(),
+            _ => None,
+        }
+    }
+
     /// Bytes in an element, and elements.
     #[inline]
     pub(crate) fn shape(&self) -> (usize, usize) {

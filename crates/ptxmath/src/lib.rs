@@ -2,6 +2,7 @@
 #![cfg_attr(not(any(feature = "std", test)), no_std)]
 
 pub mod approx;
+pub mod atomic;
 mod batch;
 mod binary16;
 mod binary32;

@@ -62,6 +62,21 @@ types! {
 }
 
 impl Type {
+    /// The type with this [`name`](Self::name), in lower case as PTX demands.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|ty| ty.name() == name)
+    }
+
+    /// Whether it holds one or two floats.
+    pub const fn is_float(self) -> bool {
+        self.format().is_some()
+    }
+
+    /// Whether it holds one or two signed integers.
+    pub const fn is_signed(self) -> bool {
+        self.int().signed
+    }
+
     #[inline(always)]
     pub(crate) const fn bits(self) -> u32 {
         self.bytes() as u32 * 8

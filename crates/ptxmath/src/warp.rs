@@ -1,4 +1,4 @@
-//! Lane masks, shuffles and votes, as pure functions over the 32 lanes of a warp.
+//! Lane masks, shuffles, votes and reductions, as pure functions over the 32 lanes of a warp.
 //!
 //! A set of lanes is a `u32` with bit `i` for lane `i`. Lane numbers are taken modulo 32.
 //!
@@ -14,6 +14,8 @@
 //! assert_eq!(sums, [496; 32]);
 //! assert_eq!(warp::lanemask_lt(3), 0b111);
 //! ```
+
+use crate::atomic::{Atomic, Space};
 
 /// The number of lanes in a warp.
 pub const LANES: usize = 32;
@@ -112,4 +114,30 @@ pub const fn any(predicates: u32, members: u32) -> bool {
 /// `vote.sync.uni`: whether the predicate is the same in each of `members`.
 pub const fn uni(predicates: u32, members: u32) -> bool {
     all(predicates, members) || !any(predicates, members)
+}
+
+/// `match.any.sync`: the `members` whose value equals that of `lane`.
+pub fn match_any<T: PartialEq>(values: &[T; LANES], lane: u32, members: u32) -> u32 {
+    let own = &values[lane as usize % LANES];
+    let equal = (0..).zip(values).map(|(other, value)| u32::from(value == own) << other);
+    equal.fold(0, |lanes, lane| lanes | lane) & members
+}
+
+/// `match.all.sync`: whether all `members` have one value.
+pub fn match_all<T: PartialEq>(values: &[T; LANES], members: u32) -> bool {
+    match_any(values, members.trailing_zeros(), members) == members
+}
+
+/// `redux.sync`: the values of `members`, combined as an atomic would. `None` if there are none.
+pub fn reduce(operation: Atomic, values: &[u32; LANES], members: u32) -> Option<u32> {
+    let chosen = (0..).zip(values).filter(|&(lane, _)| members & lanemask_eq(lane) != 0);
+    let combine = |total: u32, value: u32| {
+        operation.apply(Space::Shared, total.into(), [value.into(), 0]) as u32
+    };
+    chosen.map(|(_, &value)| value).reduce(combine)
+}
+
+/// `elect.sync`: the lane that is elected among `members`. `None` if there are none.
+pub const fn elect(members: u32) -> Option<u32> {
+    if members == 0 { None } else { Some(members.trailing_zeros()) }
 }

@@ -49,21 +49,12 @@ impl Values {
     }
 
     fn column(&self) -> Column<'_> {
-        match self.width {
-            1 => Column::B8(self.bytes()),
-            2 => Column::B16(cast_slice(self.bytes())),
-            4 => Column::B32(cast_slice(self.bytes())),
-            _ => Column::B64(&self.words),
-        }
+        Column::from_bytes(self.bytes(), self.width).expect("words are aligned for any width")
     }
 
     fn column_mut(&mut self) -> ColumnMut<'_> {
-        match self.width {
-            1 => ColumnMut::B8(self.bytes_mut()),
-            2 => ColumnMut::B16(cast_slice_mut(self.bytes_mut())),
-            4 => ColumnMut::B32(cast_slice_mut(self.bytes_mut())),
-            _ => ColumnMut::B64(&mut self.words),
-        }
+        let width = self.width;
+        ColumnMut::from_bytes(self.bytes_mut(), width).expect("words are aligned for any width")
     }
 }
 

@@ -5,12 +5,13 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use ptxmath::{ArchId, Column, ColumnMut, Evaluator, Instruction};
+use ptxmath::{ArchId, Evaluator, Instruction};
 use rayon::prelude::*;
 
 use super::format::Format;
 use super::reference::{Judgement, Operation};
 use super::{Bin, Error, Reference, Report};
+use crate::cases::Values;
 
 const BINS: u64 = 512;
 const CHUNK: u64 = 1 << 14;
@@ -26,48 +27,6 @@ pub struct Sweep {
     keys: Range<u64>,
     /// The bits of a division's numerator.
     numerator: Option<u64>,
-}
-
-/// Operands or results at their own width.
-enum Values {
-    B16(Vec<u16>),
-    B32(Vec<u32>),
-    B64(Vec<u64>),
-}
-
-impl Values {
-    fn new(bytes: usize, bits: impl Iterator<Item = u64>) -> Self {
-        match bytes {
-            2 => Self::B16(bits.map(|bits| bits as u16).collect()),
-            4 => Self::B32(bits.map(|bits| bits as u32).collect()),
-            _ => Self::B64(bits.collect()),
-        }
-    }
-
-    fn column(&self) -> Column<'_> {
-        match self {
-            Self::B16(values) => Column::B16(values),
-            Self::B32(values) => Column::B32(values),
-            Self::B64(values) => Column::B64(values),
-        }
-    }
-
-    fn column_mut(&mut self) -> ColumnMut<'_> {
-        match self {
-            Self::B16(values) => ColumnMut::B16(values),
-            Self::B32(values) => ColumnMut::B32(values),
-            Self::B64(values) => ColumnMut::B64(values),
-        }
-    }
-
-    #[inline]
-    fn get(&self, index: usize) -> u64 {
-        match self {
-            Self::B16(values) => values[index].into(),
-            Self::B32(values) => values[index].into(),
-            Self::B64(values) => values[index],
-        }
-    }
 }
 
 impl Format {
@@ -189,8 +148,9 @@ impl Sweep {
         let format = self.reference.input;
         let count = (keys.end - keys.start) as usize;
         let operand_bytes = self.instruction.operands()[0].bytes();
-        let repeated = |bytes, bits| Values::new(bytes, std::iter::repeat_n(bits, count));
-        let inputs = Values::new(operand_bytes, keys.clone().map(|key| format.bits_of_key(key)));
+        let repeated = |bytes, bits| Values::collect(bytes, std::iter::repeat_n(bits, count));
+        let inputs =
+            Values::collect(operand_bytes, keys.clone().map(|key| format.bits_of_key(key)));
         let numerators = self.numerator.map(|bits| repeated(operand_bytes, bits));
         let mut results = repeated(self.instruction.results()[0].bytes(), 0);
         let columns: Vec<_> = numerators.iter().chain([&inputs]).map(Values::column).collect();

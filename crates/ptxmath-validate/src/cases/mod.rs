@@ -135,6 +135,13 @@ impl Values {
         }
     }
 
+    pub(crate) fn collect(bytes: usize, bits: impl Iterator<Item = u64>) -> Self {
+        let mut column = Self::zeroed(bytes, 0);
+        for_any_width!(&mut column, values => *values = bits.map(|bits| bits as _).collect());
+        column
+    }
+
+    #[inline]
     #[allow(clippy::useless_conversion, reason = "for the widest column")]
     pub(crate) fn get(&self, index: usize) -> u64 {
         for_any_width!(self, values => values[index].into())

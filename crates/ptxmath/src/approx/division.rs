@@ -23,6 +23,14 @@ impl<const FULL: bool, const FTZ: bool> Division<FULL, FTZ> {
     }
 }
 
+/// What [`Division`] multiplies both operands by.
+#[inline(always)]
+pub(super) fn scale<V: Lanes>(divisor: V, full: bool, ftz: bool) -> V {
+    let one = divisor.splat(power_of_two(0));
+    let lowered = if full { one.replace(is_huge(divisor), power_of_two(-2)) } else { one };
+    if ftz { lowered } else { lowered.replace(is_tiny(divisor), power_of_two(24)) }
+}
+
 impl<const FULL: bool, const FTZ: bool> Kernel<2> for Division<FULL, FTZ> {
     #[inline(always)]
     fn apply<V: Lanes>(self, [mut a, mut b]: [V; 2]) -> V {

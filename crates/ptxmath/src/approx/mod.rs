@@ -72,6 +72,16 @@ divisions! {
     div_full_ftz = <true, true>: "div.full.ftz.f32", "as [`div_full`] with subnormals as zero";
 }
 
+/// The power of two by which an approximate division scales both operands, so that the divisor's
+/// reciprocal is in the unit's range: 2^24, 1/4 or 1. `rcp.approx` scales as `div.full` does.
+///
+/// The quotient is then `(a * scale) * rcp_ftz(b * scale)`. ptxas can fuse that last multiply.
+#[inline]
+#[must_use]
+pub fn division_scale(divisor: f32, full: bool, ftz: bool) -> f32 {
+    f32::from_bits(division::scale(Scalar(divisor.to_bits()), full, ftz).0)
+}
+
 /// What an approximate f32 instruction of one operand computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
