@@ -6,7 +6,7 @@ use crate::{ArchId, Instruction};
 
 /// What stands behind an instruction's results on an architecture.
 ///
-/// It displays as `measured`, `published`, `assumed` or `unavailable`.
+/// It displays as its name in lower case, such as `measured`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Evidence {
@@ -18,6 +18,10 @@ pub enum Evidence {
     Assumed,
     /// The architecture lacks the instruction, and evaluating it is an error.
     Unavailable,
+    /// A tensor-core rule that a paper or the PTX manual states, with no results to match it against.
+    Paper,
+    /// A tensor-core instruction that nobody has measured or described there. Using it is an error.
+    Unknown,
 }
 
 const MEASURED: &[u32] = &[90];
@@ -88,6 +92,8 @@ impl fmt::Display for Evidence {
             Self::Published => "published",
             Self::Assumed => "assumed",
             Self::Unavailable => "unavailable",
+            Self::Paper => "paper",
+            Self::Unknown => "unknown",
         })
     }
 }

@@ -11,6 +11,7 @@ mod error;
 mod evaluator;
 mod evidence;
 mod family;
+pub mod matrix;
 mod registry;
 mod sfu;
 mod simd;

@@ -29,7 +29,7 @@ pub(super) unsafe fn run<const N: usize>(kernel: impl Kernel<N>, pointers: Point
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-struct Avx2(__m256i);
+pub(super) struct Avx2(pub(super) __m256i);
 
 operators! { Avx2:
     Add add => _mm256_add_epi32,

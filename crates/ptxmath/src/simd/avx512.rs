@@ -41,7 +41,7 @@ const UP: i32 = _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC;
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-struct Avx512(__m512i);
+pub(super) struct Avx512(pub(super) __m512i);
 
 operators! { Avx512:
     Add add => _mm512_add_epi32,

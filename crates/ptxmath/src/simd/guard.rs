@@ -5,6 +5,8 @@
 
 use core::hint::black_box;
 
+use crate::soft::Rounding;
+
 /// Runs `work` with this thread rounding to nearest and keeping subnormals, then restores its state.
 ///
 /// Nothing in this crate needs it. It is for a caller's own float arithmetic, on x86-64 and AArch64.
@@ -25,10 +27,23 @@ pub(super) struct DefaultEnvironment {
 impl DefaultEnvironment {
     #[inline]
     pub(super) fn enter() -> Self {
+        Self::with_rounding(Rounding::Nearest)
+    }
+
+    /// The default in all but the direction of rounding.
+    #[inline]
+    pub(super) fn with_rounding(rounding: Rounding) -> Self {
+        let wanted = register::DEFAULT
+            | match rounding {
+                Rounding::Nearest => 0,
+                Rounding::Down => register::DOWN,
+                Rounding::Up => register::UP,
+                Rounding::Zero => register::DOWN | register::UP,
+            };
         let current = register::read();
-        let differs = current & !register::STATUS != register::DEFAULT;
+        let differs = current & !register::STATUS != wanted;
         if differs {
-            register::write(register::DEFAULT);
+            register::write(wanted);
         }
         Self { callers: differs.then_some(current) }
     }
@@ -53,6 +68,8 @@ mod register {
     pub(super) const DEFAULT: Value = 0x1f80;
     /// The sticky exception flags, which change no result.
     pub(super) const STATUS: Value = 0x3f;
+    pub(super) const DOWN: Value = 1 << 13;
+    pub(super) const UP: Value = 1 << 14;
 
     #[inline]
     pub(super) fn read() -> Value {
@@ -64,7 +81,7 @@ mod register {
 
     #[inline]
     pub(super) fn write(value: Value) {
-        // SAFETY: the value is the default that Rust assumes, or the one that the caller had.
+        // SAFETY: the value is the caller's, or the default, with any rounding that the work allows.
         unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const value, options(nostack)) };
     }
 }
@@ -78,6 +95,8 @@ mod register {
     pub(super) const DEFAULT: Value = 0;
     /// The flags live in another register.
     pub(super) const STATUS: Value = 0;
+    pub(super) const DOWN: Value = 1 << 23;
+    pub(super) const UP: Value = 1 << 22;
 
     #[inline]
     pub(super) fn read() -> Value {
@@ -89,7 +108,7 @@ mod register {
 
     #[inline]
     pub(super) fn write(value: Value) {
-        // SAFETY: the value is the default that Rust assumes, or the one that the caller had.
+        // SAFETY: the value is the caller's, or the default, with any rounding that the work allows.
         unsafe { asm!("msr fpcr, {}", in(reg) value, options(nostack, preserves_flags)) };
     }
 }
@@ -100,6 +119,8 @@ mod register {
     pub(super) type Value = u32;
     pub(super) const DEFAULT: Value = 0;
     pub(super) const STATUS: Value = 0;
+    pub(super) const DOWN: Value = 0;
+    pub(super) const UP: Value = 0;
 
     pub(super) fn read() -> Value {
         DEFAULT

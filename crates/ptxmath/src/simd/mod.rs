@@ -16,6 +16,7 @@ mod scalar;
 mod slices;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod twice;
+mod wide;
 
 use core::fmt;
 use core::str::FromStr;
@@ -25,6 +26,7 @@ pub(crate) use lanes::{Lanes, Operand, WordPairs};
 pub(crate) use scalar::Scalar;
 use slices::Pointers;
 pub(crate) use slices::{Kernel, as_bits, as_bits_mut};
+pub(crate) use wide::{Wide, WideKernel, prefetch, transpose};
 
 use crate::Error;
 

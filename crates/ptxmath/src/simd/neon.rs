@@ -20,7 +20,7 @@ pub(super) unsafe fn run<const N: usize>(kernel: impl Kernel<N>, pointers: Point
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-struct Neon(uint32x4_t);
+pub(super) struct Neon(pub(super) uint32x4_t);
 
 operators! { Neon:
     Add add => vaddq_u32,

@@ -6,8 +6,10 @@
 use std::arch::asm;
 use std::hint::black_box;
 
+use ptxmath::matrix::Mma;
 use ptxmath::{Backend, DEFAULT_ARCH, Instruction};
 
+use crate::matrix::{Case, Random};
 use crate::slices::FUNCTIONS;
 use crate::{AWKWARD, Values, awkward_operands, eval_slices};
 
@@ -78,5 +80,16 @@ fn no_plain_function_depends_on_the_mode() {
         assert_unaffected(name, || {
             inputs.clone().map(|x| plain(f32::from_bits(x)).to_bits()).collect::<Vec<_>>()
         });
+    }
+}
+
+#[test]
+fn no_matrix_product_depends_on_the_mode() {
+    for (seed, mma) in (0..).zip(Mma::all()) {
+        let case = Case::new(mma, [5, 20, 40], &mut Random(seed));
+        for backend in Backend::available() {
+            let core = mma.on(DEFAULT_ARCH).unwrap().with_backend(backend);
+            assert_unaffected(format_args!("{mma} on {backend}"), || case.matmul(core));
+        }
     }
 }

@@ -4,6 +4,7 @@ mod corners;
 mod docs;
 mod edges;
 mod environment;
+mod matrix;
 mod names;
 mod published;
 mod rounding;
