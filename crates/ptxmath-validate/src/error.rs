@@ -46,4 +46,7 @@ pub enum Error {
         /// Which constraint could not be met.
         reason: String,
     },
+    /// The architecture lacks a tensor-core instruction, or there is no model of it there.
+    #[error(transparent)]
+    Matrix(#[from] ptxmath::matrix::Error),
 }

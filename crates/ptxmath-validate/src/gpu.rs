@@ -14,9 +14,9 @@ const THREADS: u32 = 256;
 
 /// A GPU, and the code that it runs the instructions with.
 pub struct Gpu {
-    device: Device,
+    pub(crate) device: Device,
     target: ArchId,
-    cubin: Option<Module>,
+    pub(crate) cubin: Option<Module>,
 }
 
 impl Gpu {
@@ -50,6 +50,10 @@ impl Gpu {
     /// The PTX target, which decides what instructions can be run.
     pub fn target(&self) -> ArchId {
         self.target
+    }
+
+    pub(crate) fn empty_recording(&self) -> Recording {
+        Recording::of_gpu(self.device.info(), self.target)
     }
 
     pub(crate) fn load(&self, harness: Harness) -> Result<Loaded<'_>, Error> {
@@ -105,7 +109,7 @@ impl Gpu {
         suites: impl Fn(Instruction) -> Vec<Suite>,
         progress: &dyn Progress,
     ) -> Result<Recording, Error> {
-        let mut recording = Recording::of_gpu(self.device.info(), self.target);
+        let mut recording = self.empty_recording();
         progress.begin("running on the GPU", kernels.len() as u64);
         for group in group_by(kernels, |kernel| kernel.instructions[0].operands()) {
             let mut sample = None;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
+use ptxmath::matrix::Mma;
 use ptxmath::{ArchId, Instruction};
 use ptxmath_device::DeviceInfo;
 use serde::{Deserialize, Serialize};
@@ -14,8 +15,9 @@ use crate::{Error, Suite, digest};
 const FORMAT: &str = "ptxmath-recording";
 const VERSION: u64 = 1;
 
-const EMBEDDED: [&str; 3] = [
+const EMBEDDED: [&str; 4] = [
     include_str!("../recordings/sm_90.json"),
+    include_str!("../recordings/sm_90-tensor-cores.json"),
     include_str!("../recordings/ptx-math-sqrt.json"),
     include_str!("../recordings/ptx-math-trig.json"),
 ];
@@ -27,6 +29,9 @@ pub struct Recording {
     header: Header,
     /// By name, so that a recording with instructions of a later release still opens.
     digests: BTreeMap<String, BTreeMap<Suite, Digests>>,
+    /// The same for tensor-core instructions, with one digest for each suite.
+    #[serde(default)]
+    tensor_cores: BTreeMap<String, BTreeMap<Suite, Digests>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,10 +99,18 @@ impl Recording {
         fn json(value: &impl Serialize) -> String {
             serde_json::to_string(value).expect("every key is a string")
         }
-        let lines: Vec<_> =
-            self.digests.iter().map(|(name, suites)| json(name) + ":" + &json(suites)).collect();
-        let header = json(&self.header);
-        format!("{},\n\"digests\":{{\n{}\n}}}}\n", &header[..header.len() - 1], lines.join(",\n"))
+        let field = |name: &str, digests: &BTreeMap<String, _>| {
+            let lines: Vec<_> =
+                digests.iter().map(|(name, suites)| json(name) + ":" + &json(suites)).collect();
+            format!(",\n\"{name}\":{{\n{}\n}}", lines.join(",\n"))
+        };
+        let mut text = json(&self.header);
+        text.pop();
+        text += &field("digests", &self.digests);
+        if !self.tensor_cores.is_empty() {
+            text += &field("tensor_cores", &self.tensor_cores);
+        }
+        text + "}\n"
     }
 
     pub(crate) fn of_gpu(device: &DeviceInfo, target: ArchId) -> Self {
@@ -108,7 +121,7 @@ impl Recording {
             architectures: vec![device.compute_capability.to_arch_id()],
             origin: Origin::Gpu { gpu: device.name.clone(), driver, target },
         };
-        Self { header, digests: BTreeMap::new() }
+        Self { header, digests: BTreeMap::new(), tensor_cores: BTreeMap::new() }
     }
 
     pub(crate) fn is_from_gpu(&self) -> bool {
@@ -122,6 +135,14 @@ impl Recording {
     pub(crate) fn insert(&mut self, check: Check, digests: Vec<u64>) {
         let suites = self.digests.entry(check.instruction.to_string()).or_default();
         suites.insert(check.suite, Digests(digests));
+    }
+
+    pub(crate) fn matrix(&self, mma: Mma, suite: Suite) -> Option<u64> {
+        self.tensor_cores.get(&mma.to_string())?.get(&suite)?.0.first().copied()
+    }
+
+    pub(crate) fn insert_matrix(&mut self, mma: Mma, suite: Suite, digest: u64) {
+        self.tensor_cores.entry(mma.to_string()).or_default().insert(suite, Digests(vec![digest]));
     }
 
     /// Keeps only the sum of a check's digests.
@@ -149,6 +170,13 @@ impl Recording {
                 }
                 self.insert(check, digests);
             }
+        }
+        for (name, suites) in std::mem::take(&mut self.tensor_cores) {
+            let name = name.parse::<Mma>().map_or(name, |mma| mma.listed().to_string());
+            if let Some(Digests(digests)) = suites.values().find(|digests| digests.0.len() != 1) {
+                return Err(format!("{name:.80} has {} digests, not 1", digests.len()));
+            }
+            self.tensor_cores.entry(name).or_default().extend(suites);
         }
         Ok(self)
     }

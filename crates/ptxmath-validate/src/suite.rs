@@ -31,6 +31,9 @@ pub enum Suite {
     Sample,
     /// The first 4,096 of [`Self::Sample`].
     Quick,
+    /// For a tensor-core instruction, over 10^8 seeded dot products. Its [`Self::Sample`] is the
+    /// first sixteenth of them, and its [`Self::Quick`] a list of its own.
+    Long,
 }
 
 impl Suite {
@@ -65,7 +68,7 @@ impl Check {
         match self.suite {
             Suite::All => 1 << input_bits(self.instruction).min(32),
             Suite::UpperWords => 1 << 32,
-            Suite::Sample => SAMPLE_SIZE,
+            Suite::Sample | Suite::Long => SAMPLE_SIZE,
             Suite::Quick => 4096,
         }
     }

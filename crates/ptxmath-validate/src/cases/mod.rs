@@ -4,7 +4,7 @@
 //! sample is a new [`Suite`].
 
 mod float;
-mod random;
+pub(crate) mod random;
 
 use std::ops::Range;
 
@@ -55,7 +55,7 @@ fn field(suite: Suite, types: &[Type], place: usize) -> Option<Field> {
             left: 0,
         }),
         Suite::UpperWords => Some(Field { right: 0, mask: u32::MAX, left: 32 }),
-        Suite::Sample | Suite::Quick => None,
+        Suite::Sample | Suite::Quick | Suite::Long => None,
     }
 }
 

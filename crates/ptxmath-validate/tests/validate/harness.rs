@@ -7,7 +7,7 @@ use ptxmath_validate::harness_ptx;
 
 use crate::{available_on, instructions};
 
-fn toolkit(arch: ArchId) -> Toolkit {
+pub(crate) fn toolkit(arch: ArchId) -> Toolkit {
     let release =
         if arch.number() < 75 { CudaVersion::new(12, 9) } else { CudaVersion::new(13, 0) };
     Toolkit::release(release).unwrap()

@@ -1,6 +1,7 @@
 //! The model against the embedded recordings, the recording format, and the harness.
 
 mod harness;
+mod matrix;
 mod model;
 mod recording;
 mod warp;
