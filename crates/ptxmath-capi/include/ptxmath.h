@@ -17,7 +17,8 @@
 #define PTXMATH_OK 0
 
 /**
- * A null pointer, a count too large for memory, or results that partly overlap an operand.
+ * A null pointer, a count too large for memory, results that partly overlap an operand, or
+ * matrices that do not suit each other or the instruction.
  */
 #define PTXMATH_BAD_ARGUMENT 1
 
@@ -45,6 +46,11 @@
  * An instruction, decoded for one architecture. Threads may share it.
  */
 typedef struct ptxmath_evaluator ptxmath_evaluator;
+
+/**
+ * A tensor-core instruction, as one architecture computes it. Threads may share it once it is set.
+ */
+typedef struct ptxmath_tensor_core ptxmath_tensor_core;
 
 /**
  * The type of an operand or a result.
@@ -81,6 +87,35 @@ typedef struct ptxmath_types {
    */
   struct ptxmath_type results[4];
 } ptxmath_types;
+
+/**
+ * A matrix whose element (i, j) is `data[i * row_stride + j * column_stride]`.
+ *
+ * Elements are aligned, and as wide as their type: 4 bytes for tf32, and a byte each for s4, u4
+ * and b1, in its low bits. A stride of 0 repeats a row or a column.
+ */
+typedef struct ptxmath_matrix {
+  /**
+   * It may be null if there are no elements.
+   */
+  const void *data;
+  /**
+   * The number of rows.
+   */
+  size_t rows;
+  /**
+   * The number of columns.
+   */
+  size_t columns;
+  /**
+   * The distance between rows, in elements.
+   */
+  size_t row_stride;
+  /**
+   * The distance between columns, in elements.
+   */
+  size_t column_stride;
+} ptxmath_matrix;
 
 #ifdef __cplusplus
 extern "C" {
@@ -131,6 +166,67 @@ int ptxmath_evaluator_run(const struct ptxmath_evaluator *evaluator,
  * Frees an evaluator. Null is allowed.
  */
 void ptxmath_evaluator_free(struct ptxmath_evaluator *evaluator);
+
+/**
+ * Looks up an `mma`, `wmma` or `wgmma` in PTX's spelling, and returns a status.
+ *
+ * `arch` is as for ptxmath_eval(). On success, `*core` is the caller's to pass to
+ * ptxmath_tensor_core_free(). Otherwise it is null.
+ */
+int ptxmath_tensor_core_new(const char *instruction,
+                            const char *arch,
+                            struct ptxmath_tensor_core **core);
+
+/**
+ * As ptxmath_tensor_core_new(), with the instruction that Triton uses for large tiles of these
+ * types, such as "bf16" or "e4m3". A null `accumulator` is f32, s32 or f64.
+ */
+int ptxmath_tensor_core_for_types(const char *a,
+                                  const char *b,
+                                  const char *accumulator,
+                                  const char *arch,
+                                  struct ptxmath_tensor_core **core);
+
+/**
+ * Lets each large product use up to `threads` threads, which changes no bit, and returns a status.
+ * At first only the calling thread is used.
+ */
+int ptxmath_tensor_core_set_threads(struct ptxmath_tensor_core *core, size_t threads);
+
+/**
+ * Splits K into slices of `depth` products, a multiple of the instruction's K, and returns a
+ * status. Each slice is chained from zero. Their results, and then C, are added in order.
+ */
+int ptxmath_tensor_core_set_split_k(struct ptxmath_tensor_core *core, size_t depth);
+
+/**
+ * Frees a tensor core. Null is allowed.
+ */
+void ptxmath_tensor_core_free(struct ptxmath_tensor_core *core);
+
+/**
+ * Writes `a b + c` to `d`, row by row without gaps, and returns a status.
+ *
+ * The instruction is chained along K, which is padded with zeros. A null `c` is zeros. A sparse
+ * instruction takes the whole of `a`, zeros included. `d` may overlap any operand, which costs a
+ * copy of the result, and is left as it was after a failure.
+ */
+int ptxmath_matmul(const struct ptxmath_tensor_core *core,
+                   const struct ptxmath_matrix *a,
+                   const struct ptxmath_matrix *b,
+                   const struct ptxmath_matrix *c,
+                   void *d);
+
+/**
+ * Writes `a[0] b[0] + a[1] b[1] + ... + *c` to `*d`, and returns a status. It is one element of
+ * ptxmath_matmul(), with `count` products.
+ */
+int ptxmath_dot(const struct ptxmath_tensor_core *core,
+                const void *a,
+                const void *b,
+                size_t count,
+                const void *c,
+                void *d);
 
 /**
  * The text of this thread's latest failure, or "" before any. It lasts until the next failure.

@@ -33,7 +33,11 @@ unsafe fn column_mut<'a>(data: *mut u8, ty: Type, count: usize) -> ColumnMut<'a>
     ColumnMut::from_bytes(bytes, ty.bytes()).expect("the caller aligned it")
 }
 
-fn extent(data: *const c_void, size: usize, count: usize) -> Result<Range<usize>, Failure> {
+pub(crate) fn extent(
+    data: *const c_void,
+    size: usize,
+    count: usize,
+) -> Result<Range<usize>, Failure> {
     let bytes = size.checked_mul(count).filter(|&bytes| isize::try_from(bytes).is_ok());
     match bytes.and_then(|bytes| data.addr().checked_add(bytes)) {
         Some(end) => Ok(data.addr()..end),

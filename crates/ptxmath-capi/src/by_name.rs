@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use ptxmath::{DEFAULT_ARCH, Instruction, Type};
+use ptxmath::{ArchId, DEFAULT_ARCH, Instruction, Type};
 
 use crate::arrays::ptxmath_evaluator;
 use crate::status::{
@@ -50,10 +50,14 @@ fn parse_instruction(name: Option<String>) -> Result<Instruction, Failure> {
     name.parse().map_err(|error| Failure::new(PTXMATH_UNKNOWN_INSTRUCTION, error))
 }
 
+pub(crate) fn parse_arch(name: Option<String>) -> Result<ArchId, Failure> {
+    (name.map_or(Ok(DEFAULT_ARCH), |name| name.parse()))
+        .map_err(|error| Failure::new(PTXMATH_UNKNOWN_ARCH, error))
+}
+
 fn decode(name: Option<String>, arch: Option<String>) -> Result<ptxmath_evaluator, Failure> {
     let instruction = parse_instruction(name)?;
-    let arch = (arch.map_or(Ok(DEFAULT_ARCH), |arch| arch.parse()))
-        .map_err(|error| Failure::new(PTXMATH_UNKNOWN_ARCH, error))?;
+    let arch = parse_arch(arch)?;
     let evaluator =
         instruction.on(arch).map_err(|error| Failure::new(PTXMATH_UNAVAILABLE, error))?;
     Ok(ptxmath_evaluator { instruction, evaluator })

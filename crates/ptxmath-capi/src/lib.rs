@@ -9,6 +9,7 @@ mod arrays;
 mod by_name;
 #[cfg(test)]
 mod header;
+mod matrix;
 mod plain;
 mod ptxm;
 mod status;

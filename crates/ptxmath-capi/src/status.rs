@@ -7,7 +7,8 @@ use std::panic::{self, AssertUnwindSafe};
 
 /// Success. Any other status has a text in ptxmath_last_error().
 pub const PTXMATH_OK: c_int = 0;
-/// A null pointer, a count too large for memory, or results that partly overlap an operand.
+/// A null pointer, a count too large for memory, results that partly overlap an operand, or
+/// matrices that do not suit each other or the instruction.
 pub const PTXMATH_BAD_ARGUMENT: c_int = 1;
 /// No instruction has this name.
 pub const PTXMATH_UNKNOWN_INSTRUCTION: c_int = 2;

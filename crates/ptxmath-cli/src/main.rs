@@ -4,6 +4,7 @@
 
 mod accuracy;
 mod arch;
+mod column;
 mod completions;
 mod devices;
 mod eval;
@@ -15,6 +16,7 @@ mod hyphens;
 mod inspect;
 mod instruction;
 mod list;
+mod matmul;
 mod npy;
 mod output;
 mod progress;
@@ -42,6 +44,7 @@ enum Command {
     Record(record::Args),
     Fit(fit::Args),
     Eval(eval::Args),
+    Matmul(matmul::Args),
     Accuracy(accuracy::Args),
     List(list::Args),
     Arch(arch::Args),
@@ -67,6 +70,7 @@ fn run(command: Command) -> anyhow::Result<Answer> {
         Command::Record(args) => record::run(args),
         Command::Fit(args) => fit::run(args),
         Command::Eval(args) => eval::run(args),
+        Command::Matmul(args) => matmul::run(args),
         Command::Accuracy(args) => accuracy::run(args),
         Command::List(args) => list::run(args),
         Command::Arch(args) => arch::run(args),

@@ -64,6 +64,15 @@ impl Array {
         types.into_iter().find(|&ty| kind_of(ty) == self.kind && ty.bytes() == self.element_bytes)
     }
 
+    pub(crate) fn dtype_name(&self) -> String {
+        dtype_name(self.kind, self.element_bytes)
+    }
+
+    /// Whether the file does not say what its elements are, as for the types of ml_dtypes.
+    pub(crate) fn is_raw(&self) -> bool {
+        self.kind == TypeChar::RawData
+    }
+
     pub(crate) fn read(path: &Path) -> anyhow::Result<Self> {
         let read = || Self::from_bytes(fs::read(path)?);
         read().with_context(|| format!("cannot read {}", path.display()))
@@ -73,6 +82,10 @@ impl Array {
         ensure!(!file.starts_with(b"PK"), "it is an .npz archive; save one array with numpy.save");
         ensure!(file.starts_with(MAGIC), "it is not an .npy file");
         check_header(&file)?;
+        // ml_dtypes saves float8_e5m2 as a float of one byte, which npyz refuses.
+        if let Some(at) = file.windows(5).take(32).position(|descr| descr == b"'<f1'") {
+            file[at + 2] = b'V';
+        }
         let mut rest = &file[..];
         let header = NpyHeader::from_reader(&mut rest).context("its header is damaged")?;
         let DType::Plain(dtype) = header.dtype() else { bail!("it holds records, not numbers") };
@@ -135,7 +148,7 @@ impl Array {
         ensure!(
             suits && self.element_bytes == ty.bytes(),
             "it holds {}, and {ty} needs {}",
-            dtype_name(self.kind, self.element_bytes),
+            self.dtype_name(),
             dtype_name(wanted, ty.bytes()),
         );
         Ok(())

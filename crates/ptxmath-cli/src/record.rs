@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use ptxmath_validate::{Depth, Validation};
+use ptxmath_validate::{Depth, MatrixValidation, Validation};
 
 use crate::output::Stdout;
 use crate::validate::selection::{GpuArgs, Selection};
@@ -30,14 +30,16 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let gpu = args.gpu.open()?;
-    let instructions = args.selection.on(gpu.target())?;
+    let selected = args.gpu.narrow(args.selection.on_gpu(&gpu, false)?);
     let path = args.out.unwrap_or_else(|| format!("{}.json", gpu.arch()).into());
-    let (file, count) = (files::Pending::new(&path)?, instructions.len());
+    let (file, count) =
+        (files::Pending::new(&path)?, selected.scalar.len() + selected.matrix.len());
     let depth = if args.exhaustive { Depth::Exhaustive } else { Depth::Standard };
-    let recording = Validation::new(instructions)
-        .with_depth(depth)
-        .with_progress(&progress::Stages::new())
-        .record(&gpu)?;
+    let stages = progress::Stages::new();
+    let mut recording =
+        Validation::new(selected.scalar).with_depth(depth).with_progress(&stages).record(&gpu)?;
+    MatrixValidation::new(selected.matrix).with_progress(&stages).record(&gpu, &mut recording)?;
+    drop(stages);
     file.finish(recording.to_json().as_bytes())?;
     writeln!(Stdout, "Recorded {count} instruction(s) on {recording} in {}", path.display())?;
     Ok(Answer::Yes)

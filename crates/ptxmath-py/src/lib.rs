@@ -8,6 +8,7 @@ mod buffers;
 mod cuda;
 mod errors;
 mod instruction;
+mod matmul;
 mod module;
 
 #[pyo3::pymodule]
@@ -20,6 +21,8 @@ mod _native {
     use crate::errors::{DeviceError, KernelFault, ToolkitError};
     #[pymodule_export]
     use crate::instruction::{Evaluator, Instruction, instructions};
+    #[pymodule_export]
+    use crate::matmul::TensorCore;
     #[pymodule_export]
     use crate::module::Module;
 

@@ -9,7 +9,9 @@ import ptxmath
 CRATE = Path(__file__).parent.parent
 
 
-@pytest.mark.parametrize("page", ["README.md", "../../docs/python.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "../../docs/python.md", "../../docs/matmul.md"]
+)
 def test_examples_in_the_docs_hold(page, needs_toolkit, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (CRATE / page).read_text(), re.DOTALL)
     assert blocks

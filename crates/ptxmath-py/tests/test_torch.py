@@ -32,6 +32,14 @@ def test_fp8_and_scalar_tensors():
     assert torch.equal(ptxmath.ex2(torch.tensor(3.0)), torch.tensor(8.0))
 
 
+@pytest.mark.parametrize("name", ["float16", "bfloat16", "float8_e4m3fn"])
+def test_a_product_of_tensors_is_a_tensor(name):
+    x = torch.linspace(-9, 9, 60).reshape(6, 10).to(getattr(torch, name))
+    y, array = ptxmath.matmul(x, x.T), x.float().numpy().astype(name)
+    assert y.dtype == torch.float32
+    assert bits(y) == ptxmath.matmul(array, array.T).tobytes()
+
+
 def test_a_kernel_updates_a_tensor(module):
     x = torch.ones(3)
     module.launch("scale", 1, 3, [x, x, 5])

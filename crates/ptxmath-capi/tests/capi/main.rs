@@ -78,6 +78,11 @@ fn a_c_client_gets_published_values_and_errors() {
 }
 
 #[test]
+fn a_c_client_multiplies_matrices() {
+    run(&client("matrix.c"), Linkage::Shared, &[]);
+}
+
+#[test]
 fn a_cpp_client_uses_it_from_several_threads() {
     run(&client("threads.cpp"), Linkage::Shared, &[]);
 }
@@ -109,10 +114,14 @@ fn no_result_depends_on_the_floating_point_environment() {
 }
 
 #[test]
-fn the_manuals_example_prints_what_it_says() {
+fn the_manuals_examples_print_what_it_says() {
     let manual = fs::read_to_string(Path::new(CRATE).join("../../docs/c.md")).unwrap();
-    let block = |opening| manual.split_once(opening).unwrap().1.split_once("```").unwrap().0;
-    let source = Path::new(SCRATCH).join("manual.c");
-    fs::write(&source, block("```c\n")).unwrap();
-    assert_eq!(run(&source, Linkage::Shared, &[]), block("```text\n"));
+    let blocks =
+        |opening| manual.split(opening).skip(1).map(|rest| rest.split_once("```").unwrap().0);
+    assert_eq!((blocks("```c\n").count(), blocks("```text\n").count()), (2, 2));
+    for (program, printed) in blocks("```c\n").zip(blocks("```text\n")) {
+        let source = Path::new(SCRATCH).join("manual.c");
+        fs::write(&source, program).unwrap();
+        assert_eq!(run(&source, Linkage::Shared, &[]), printed);
+    }
 }

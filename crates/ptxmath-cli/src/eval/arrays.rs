@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use bytemuck::{cast_slice, cast_slice_mut};
-use ptxmath::{Column, ColumnMut, Evaluator, Instruction, Type};
+use ptxmath::{Evaluator, Instruction, Type};
 
+use crate::column::Values;
 use crate::npy::{self, Array};
 use crate::output::note;
 use crate::value;
@@ -13,49 +13,6 @@ use crate::value;
 pub(super) struct Operands {
     columns: Vec<Values>,
     shape: Vec<u64>,
-}
-
-/// Little-endian values of one width, kept in words so that every width is aligned.
-struct Values {
-    words: Vec<u64>,
-    width: usize,
-    count: usize,
-}
-
-impl Values {
-    fn zeroed(ty: Type, count: usize) -> Self {
-        Self { words: vec![0; (count * ty.bytes()).div_ceil(8)], width: ty.bytes(), count }
-    }
-
-    fn collect(ty: Type, values: impl ExactSizeIterator<Item = u64>) -> Self {
-        let mut all = Self::zeroed(ty, values.len());
-        for (slot, bits) in all.bytes_mut().chunks_exact_mut(ty.bytes()).zip(values) {
-            slot.copy_from_slice(&bits.to_le_bytes()[..ty.bytes()]);
-        }
-        all
-    }
-
-    fn bytes(&self) -> &[u8] {
-        &cast_slice(&self.words)[..self.count * self.width]
-    }
-
-    fn bytes_mut(&mut self) -> &mut [u8] {
-        &mut cast_slice_mut(&mut self.words)[..self.count * self.width]
-    }
-
-    fn get(&self, index: usize) -> u64 {
-        let bytes = &self.bytes()[index * self.width..][..self.width];
-        bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
-    }
-
-    fn column(&self) -> Column<'_> {
-        Column::from_bytes(self.bytes(), self.width).expect("words are aligned for any width")
-    }
-
-    fn column_mut(&mut self) -> ColumnMut<'_> {
-        let width = self.width;
-        ColumnMut::from_bytes(self.bytes_mut(), width).expect("words are aligned for any width")
-    }
 }
 
 /// A typed value. The name of a file is refused for what the file holds.
@@ -72,8 +29,8 @@ pub(super) fn parse_value(text: &str, ty: Type) -> anyhow::Result<u64> {
 impl Operands {
     /// From the operands of one evaluation after another.
     pub(super) fn from_rows(values: &[u64], types: &[Type]) -> Self {
-        let column = |(index, &ty)| {
-            Values::collect(ty, values[index..].iter().copied().step_by(types.len()))
+        let column = |(index, ty): (usize, &Type)| {
+            Values::collect(ty.bytes(), values[index..].iter().copied().step_by(types.len()))
         };
         let shape = vec![(values.len() / types.len()) as u64];
         Self { columns: types.iter().enumerate().map(column).collect(), shape }
@@ -85,7 +42,7 @@ impl Operands {
         let mut columns = Vec::new();
         for (&text, &ty) in texts.iter().zip(types) {
             if !npy::is_path(text) {
-                columns.push(Values::collect(ty, std::iter::once(parse_value(text, ty)?)));
+                columns.push(Values::collect(ty.bytes(), std::iter::once(parse_value(text, ty)?)));
                 continue;
             }
             let array = Array::read(Path::new(text))?;
@@ -101,22 +58,20 @@ impl Operands {
                     array.shape
                 );
             }
-            let mut values = Values::zeroed(ty, array.data.len() / ty.bytes());
-            values.bytes_mut().copy_from_slice(&array.data);
-            columns.push(values);
+            columns.push(Values::from_bytes(ty.bytes(), &array.data));
         }
         let shape = first.map(|(_, shape)| shape).unwrap_or_default();
         let count = shape.iter().product::<u64>() as usize;
         for (values, &ty) in columns.iter_mut().zip(types) {
-            if values.count != count {
-                *values = Values::collect(ty, std::iter::repeat_n(values.get(0), count));
+            if values.count() != count {
+                *values = Values::collect(ty.bytes(), std::iter::repeat_n(values.get(0), count));
             }
         }
         Ok(Self { columns, shape })
     }
 
     fn count(&self) -> usize {
-        self.columns[0].count
+        self.columns[0].count()
     }
 
     pub(super) fn rows(&self) -> impl Iterator<Item = Vec<u64>> {
@@ -136,7 +91,7 @@ impl Operands {
             crate::output::joined(types.iter()),
         );
         let mut results: Vec<Values> =
-            types.iter().map(|&ty| Values::zeroed(ty, self.count())).collect();
+            types.iter().map(|&ty| Values::zeroed(ty.bytes(), self.count())).collect();
         evaluator.eval_slices(
             &self.columns.iter().map(Values::column).collect::<Vec<_>>(),
             &mut results.iter_mut().map(Values::column_mut).collect::<Vec<_>>(),

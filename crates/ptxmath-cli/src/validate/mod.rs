@@ -1,5 +1,6 @@
 //! `ptxmath validate`: the model against a GPU, or against recordings of one.
 
+mod finding;
 mod report;
 pub(crate) mod selection;
 
@@ -9,12 +10,13 @@ use std::time::Instant;
 
 use anyhow::{Context, ensure};
 use ptxmath::{ArchId, Backend, DEFAULT_ARCH};
-use ptxmath_validate::{Depth, Gpu, Recording, Validation, Verdict};
+use ptxmath_validate::{Depth, Gpu, MatrixValidation, Recording, Validation, Verdict};
 
 use crate::output::Stdout;
 use crate::{Answer, files, output, progress};
+use finding::Finding;
 use report::Report;
-use selection::{GpuArgs, Selection};
+use selection::{GpuArgs, Selected, Selection};
 
 /// Compare the model with a GPU, or with recordings of one where there is none.
 #[derive(clap::Args)]
@@ -23,6 +25,7 @@ use selection::{GpuArgs, Selection};
   ptxmath validate --quick                  a sample, in a few seconds
   ptxmath validate ex2.approx.f32 --device 1
   ptxmath validate sin cos --arch sm_61
+  ptxmath validate mma                      the tensor cores
   ptxmath validate cvt.rn.f16.f32 --exhaustive
   ptxmath validate tanh.approx.f32 --emit-ptx --target sm_75 > tanh.ptx
 
@@ -44,7 +47,8 @@ pub(crate) struct Args {
     /// Check only a sample of each instruction's inputs.
     #[arg(long)]
     quick: bool,
-    /// Check all inputs wherever the operands have at most 32 bits. For every instruction at once,
+    /// Check all inputs wherever the operands have at most 32 bits, and all recorded dot products
+    /// of a tensor-core instruction. For every instruction at once,
     /// this takes hours.
     #[arg(long, conflicts_with = "quick")]
     exhaustive: bool,
@@ -95,7 +99,12 @@ impl Args {
             Some(target) => target,
             None => self.gpu.open_if_present()?.map_or(DEFAULT_ARCH, |gpu| gpu.target()),
         };
-        let ptx = ptxmath_validate::harness_ptx(&self.selection.on(target)?, target)?;
+        let selected = self.selection.in_ptx(target)?.of_one_kind();
+        let ptx = if selected.matrix.is_empty() {
+            ptxmath_validate::harness_ptx(&selected.scalar, target)?
+        } else {
+            ptxmath_validate::matrix_harness_ptx(&selected.matrix, target)
+        };
         Ok(Stdout.write_all(ptx.as_bytes())?)
     }
 }
@@ -111,18 +120,31 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     };
     let (gpu, backend) = (args.choose_gpu()?, args.backend.unwrap_or_else(Backend::best));
     let (started, stages) = (Instant::now(), progress::Stages::new());
-    let validation = |arch| {
-        let validation = Validation::new(args.selection.on(arch)?);
-        anyhow::Ok(validation.with_depth(depth).with_backend(backend).with_progress(&stages))
+    let validations = |Selected { scalar, matrix }| {
+        let (scalar, matrix) = (Validation::new(scalar), MatrixValidation::new(matrix));
+        (
+            scalar.with_depth(depth).with_backend(backend).with_progress(&stages),
+            matrix.with_depth(depth).with_backend(backend).with_progress(&stages),
+        )
     };
-    let (against, arch, outcomes) = match gpu {
-        Some(gpu) => (Against::Gpu, gpu.arch(), validation(gpu.target())?.against_gpu(&gpu)?),
+    let (against, arch, scalar, matrix) = match gpu {
+        Some(gpu) => {
+            let (scalar, matrix) = validations(args.gpu.narrow(args.selection.on_gpu(&gpu, true)?));
+            (Against::Gpu, gpu.arch(), scalar.against_gpu(&gpu)?, matrix.against_gpu(&gpu)?)
+        }
         None => {
             let recordings = args.recordings()?;
             let arch = args.arch.unwrap_or(recordings[0].architectures()[0]);
-            (Against::Recorded, arch, validation(arch)?.against_recordings(&recordings, arch)?)
+            let (scalar, matrix) = validations(args.selection.on(arch)?);
+            let scalar = scalar.against_recordings(&recordings, arch)?;
+            (Against::Recorded, arch, scalar, matrix.against_recordings(&recordings, arch)?)
         }
     };
+    let outcomes: Vec<_> = scalar
+        .into_iter()
+        .map(Finding::from)
+        .chain(matrix.into_iter().map(Finding::from))
+        .collect();
     drop(stages);
     ensure!(
         outcomes.iter().any(|outcome| outcome.verdict != Verdict::Unrecorded),

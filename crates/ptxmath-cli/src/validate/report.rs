@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 
 use indicatif::HumanCount;
-use ptxmath::{ArchId, Backend, Type};
-use ptxmath_validate::{Difference, Outcome, Suite, Verdict};
+use ptxmath::{ArchId, Backend};
+use ptxmath_validate::Verdict;
 use serde_json::{Value, json};
 
 use super::Against;
+use super::finding::Finding;
 use crate::output;
 use crate::output::Stdout;
 
@@ -20,7 +21,7 @@ pub(super) struct Report {
     pub(super) backend: Backend,
     pub(super) quick: bool,
     pub(super) seconds: f64,
-    pub(super) outcomes: Vec<Outcome>,
+    pub(super) outcomes: Vec<Finding>,
 }
 
 fn verdict_name(verdict: Verdict) -> &'static str {
@@ -31,29 +32,6 @@ fn verdict_name(verdict: Verdict) -> &'static str {
         Verdict::Unrecorded => "unrecorded",
         _ => "mismatch",
     }
-}
-
-fn coverage(outcome: &Outcome) -> &'static str {
-    match outcome.suite {
-        _ if outcome.inputs == 0 => "none",
-        _ if outcome.all_inputs => "all inputs",
-        Suite::UpperWords if outcome.inputs == 1 << 32 => "all upper words",
-        _ => "sampled",
-    }
-}
-
-fn hex(values: &[u64], types: &[Type]) -> Vec<String> {
-    values.iter().zip(types).map(|(bits, ty)| format!("0x{bits:00$x}", 2 * ty.bytes())).collect()
-}
-
-/// The operands, the model's results and the GPU's.
-fn in_hex(outcome: &Outcome, difference: &Difference) -> [Vec<String>; 3] {
-    let (operands, results) = (outcome.instruction.operands(), outcome.instruction.results());
-    [
-        hex(&difference.operands, &operands),
-        hex(&difference.got, &results),
-        hex(&difference.want, &results),
-    ]
 }
 
 impl Report {
@@ -74,15 +52,14 @@ impl Report {
     }
 
     pub(super) fn to_json(&self) -> Value {
-        let result = |outcome: &Outcome| {
-            let differences = outcome.differences.iter().map(|difference| {
-                let [operands, got, want] = in_hex(outcome, difference);
-                json!({ "operands": operands, "got": got, "want": want })
-            });
+        let result = |outcome: &Finding| {
+            let differences = outcome.differences.iter().map(
+                |[operands, got, want]| json!({ "operands": operands, "got": got, "want": want }),
+            );
             json!({
-                "instruction": outcome.instruction.to_string(),
+                "instruction": outcome.instruction,
                 "verdict": verdict_name(outcome.verdict),
-                "coverage": coverage(outcome),
+                "coverage": outcome.coverage,
                 "inputs": outcome.inputs,
                 "source": outcome.source,
                 "mismatches": outcome.mismatches,
@@ -120,16 +97,14 @@ impl Report {
     }
 
     fn rows(&self) -> Vec<[String; 5]> {
-        let label = |outcome: &Outcome| {
-            let instruction = outcome.instruction;
-            let alone = self.outcomes.len() <= MAX_ROWS
-                || instruction.is_approximate()
-                || outcome.verdict == Verdict::Mismatch;
-            if alone { instruction.to_string() } else { format!("{}.*", instruction.opcode()) }
+        let label = |outcome: &Finding| {
+            let shares = self.outcomes.len() > MAX_ROWS && outcome.verdict != Verdict::Mismatch;
+            let group = outcome.group.as_ref().filter(|_| shares);
+            group.map_or_else(|| outcome.instruction.clone(), |opcode| format!("{opcode}.*"))
         };
-        let mut groups: Vec<(_, Vec<&Outcome>)> = Vec::new();
+        let mut groups: Vec<(_, Vec<&Finding>)> = Vec::new();
         for outcome in &self.outcomes {
-            let key = (label(outcome), coverage(outcome), outcome.verdict);
+            let key = (label(outcome), outcome.coverage, outcome.verdict);
             match groups.iter_mut().find(|(own, _)| *own == key) {
                 Some((_, group)) => group.push(outcome),
                 None => groups.push((key, vec![outcome])),
@@ -182,11 +157,11 @@ impl Report {
     }
 }
 
-fn print_mismatch(outcome: &Outcome) -> io::Result<()> {
+fn print_mismatch(outcome: &Finding) -> io::Result<()> {
     let mut out = Stdout;
     writeln!(out, "MISMATCH in {}", outcome.instruction)?;
     for difference in &outcome.differences {
-        let [operands, got, want] = in_hex(outcome, difference).map(|values| values.join(" "));
+        let [operands, got, want] = difference.each_ref().map(|values| values.join(" "));
         writeln!(out, "  {operands}: got {got}, want {want}")?;
     }
     if let ([first, ..], None) = (&outcome.differing_blocks[..], outcome.mismatches) {

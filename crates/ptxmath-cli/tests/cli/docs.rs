@@ -11,6 +11,7 @@ const PAGES: &[&str] = &[
     "docs/gen-ptx.md",
     "docs/math-functions.md",
     "docs/eval.md",
+    "docs/matmul.md",
     "docs/running-ptx.md",
     "docs/ptxas.md",
 ];

@@ -2,7 +2,18 @@ use crate::{assert_error, json};
 
 #[test]
 fn lists_the_whole_registry() {
-    assert_eq!(json("list", 0).as_array().unwrap().len(), ptxmath::Instruction::all().count());
+    let count = ptxmath::Instruction::all().count() + ptxmath::matrix::Mma::all().count();
+    assert_eq!(json("list", 0).as_array().unwrap().len(), count);
+}
+
+#[test]
+fn tensor_cores_are_listed_with_their_evidence() {
+    for (arch, evidence) in
+        [("90", "measured"), ("80", "published"), ("120", "unknown"), ("75", "unavailable")]
+    {
+        let entry = &json(&format!("list mma.m16n8k16.f32.bf16.bf16.f32 --arch {arch}"), 0)[0];
+        assert_eq!((&entry["evidence"], &entry["tensor_core"]), (&evidence.into(), &true.into()));
+    }
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod execute;
 mod gen_ptx;
 mod inspect;
 mod list;
+mod matmul;
 mod shell;
 mod validate;
 

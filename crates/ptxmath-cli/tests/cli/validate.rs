@@ -29,6 +29,19 @@ fn with_no_gpu_it_uses_the_recording_and_names_the_card() {
 }
 
 #[test]
+fn tensor_cores_have_a_recording_too() {
+    let report = without_gpu("validate wgmma.bf16 add.f32 --quick", 0);
+    assert!(
+        report.contains("wgmma.mma_async.sp.sync.aligned.m64n128k32.f32.bf16.bf16"),
+        "{report}"
+    );
+    assert!(report.contains("98,304") && report.contains("3 pass"), "{report}");
+    assert_error("validate wgmma --arch sm_80", "it needs sm_90a");
+    let ptx = without_gpu("validate mma.tf32 --emit-ptx --target sm_80", 0);
+    assert!(ptx.contains("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {"), "{ptx}");
+}
+
+#[test]
 fn a_quick_run_says_that_it_is_a_sample() {
     assert!(without_gpu("validate add.f32 --quick", 0).contains("only a sample"));
     let report = json("validate add.f32 --quick --against recorded --backend Portable", 0);

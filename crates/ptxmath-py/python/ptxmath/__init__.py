@@ -9,6 +9,7 @@ from ._arch import Device, Target, devices, parse_arch_list
 from ._cuda import MathFunction, compile_cuda, math_function
 from ._eval import eval as eval
 from ._eval import get_num_threads, set_num_threads
+from ._matmul import matmul
 from ._module import Module, Parameter, Struct
 from ._native import VERSION as __version__
 from ._native import (
@@ -44,6 +45,7 @@ __all__ = [
     "instructions",
     "lg2",
     "math_function",
+    "matmul",
     "parse_arch_list",
     "rcp",
     "rsqrt",
