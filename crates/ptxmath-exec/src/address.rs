@@ -1,75 +1,75 @@
-//! The generic address space: windows of 2^40 bytes, each with one state space, buffer or variable
-//! at its start. No address is a host pointer, so a kernel can reach nothing else.
+//! The generic address space. No address is a host pointer, so a kernel can reach nothing else.
+//!
+//! Buffers lie below 2^62, and 2^40 bytes apart unless the caller places them. Above are windows,
+//! each with a state space or a module's variable at its start.
 
-const WINDOW_BITS: u32 = 40;
+const BUFFER_BITS: u32 = 40;
 const FIRST_BUFFER: u64 = 16;
-const FIRST_VARIABLE: u64 = 1 << 22;
+const WINDOW_BYTES: u64 = 1 << 36;
 
-/// What lies in one window.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Window {
-    Unmapped,
-    Shared,
-    Local,
-    Const,
-    Param,
-    /// Function pointers: the offset is an index into the program.
-    Code,
-    Global(Allocation),
-}
+/// The first address that no buffer may have.
+pub(crate) const RESERVED: u64 = 1 << 62;
+pub(crate) const SHARED_WINDOW: u64 = RESERVED + WINDOW_BYTES;
+pub(crate) const LOCAL_WINDOW: u64 = RESERVED + 2 * WINDOW_BYTES;
+pub(crate) const PARAMETER_WINDOW: u64 = RESERVED + 3 * WINDOW_BYTES;
+/// A bad address is blamed on what lies within this of it, so that index -1 names its own array.
+pub(crate) const BLAME_BYTES: u64 = WINDOW_BYTES / 2;
+/// How many addresses [`Address::of_buffer`] has to give.
+pub(crate) const BUFFER_PLACES: usize = (RESERVED >> BUFFER_BITS) as usize - FIRST_BUFFER as usize;
 
-/// A piece of global memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Allocation {
-    Buffer(usize),
-    Variable(usize),
-}
+/// Where a kernel's shared memory starts on a Hopper GPU. The system's own lies below.
+pub(crate) const SHARED_START: u32 = 0x400;
+/// The local address of what `alloca` gives, which is far above any frame.
+pub(crate) const ALLOCA_START: u32 = 1 << 24;
 
-impl Window {
-    pub(crate) const BYTES: u64 = 1 << WINDOW_BITS;
+/// The windows of one loaded module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Placement(u64);
 
-    /// The window with the nearest start, so that an index below zero is blamed on its own array.
-    pub(crate) fn nearest(address: u64) -> Self {
-        match address.wrapping_add(Self::BYTES / 2) >> WINDOW_BITS {
-            1 => Self::Shared,
-            2 => Self::Local,
-            3 => Self::Const,
-            4 => Self::Param,
-            5 => Self::Code,
-            n @ FIRST_VARIABLE.. => {
-                Self::Global(Allocation::Variable((n - FIRST_VARIABLE) as usize))
-            }
-            n @ FIRST_BUFFER.. => Self::Global(Allocation::Buffer((n - FIRST_BUFFER) as usize)),
-            _ => Self::Unmapped,
-        }
+impl Placement {
+    pub(crate) const FIRST: Self = Self(RESERVED + 4 * WINDOW_BYTES);
+
+    /// Where a module can go after this one, which has so many variables.
+    pub(crate) fn next(self, variables: usize) -> Option<Self> {
+        self.0.checked_add((2 + variables as u64) * WINDOW_BYTES).map(Self)
     }
 
-    pub(crate) const fn start(self) -> u64 {
-        let number = match self {
-            Self::Unmapped => 0,
-            Self::Shared => 1,
-            Self::Local => 2,
-            Self::Const => 3,
-            Self::Param => 4,
-            Self::Code => 5,
-            Self::Global(Allocation::Buffer(index)) => FIRST_BUFFER.wrapping_add(index as u64),
-            Self::Global(Allocation::Variable(index)) => FIRST_VARIABLE + index as u64,
-        };
-        number << WINDOW_BITS
+    /// A function pointer is this plus the function's place in the module.
+    pub(crate) fn code(self) -> u64 {
+        self.0
+    }
+
+    pub(crate) fn constants(self) -> u64 {
+        self.0 + WINDOW_BYTES
+    }
+
+    pub(crate) fn variable(self, index: usize) -> u64 {
+        self.0 + (2 + index as u64) * WINDOW_BYTES
     }
 }
 
 /// A pointer as a kernel sees it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address(u64);
 
 impl Address {
     /// The null pointer.
     pub const NULL: Self = Self(0);
 
+    /// The pointer with these 64 bits, such as one that a GPU gave out.
+    pub const fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+
     /// Where every [`Memory`](crate::Memory) puts its buffer number `index`, counted from 0.
     pub const fn of_buffer(index: usize) -> Self {
-        Self(Window::Global(Allocation::Buffer(index)).start())
+        Self(FIRST_BUFFER.wrapping_add(index as u64) << BUFFER_BITS)
+    }
+
+    /// The inverse of [`of_buffer`](Self::of_buffer), for the start of a buffer.
+    pub const fn buffer_index(self) -> Option<usize> {
+        let index = (self.0 >> BUFFER_BITS).wrapping_sub(FIRST_BUFFER) as usize;
+        if index < BUFFER_PLACES && Self::of_buffer(index).0 == self.0 { Some(index) } else { None }
     }
 
     /// The address `bytes` further on.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ptxmath::Type;
 
-use crate::operation::evaluate;
+use crate::ir::evaluate;
 use crate::{Address, Error};
 
 /// One parameter or result of a kernel or function.
@@ -33,6 +33,43 @@ pub enum Argument {
     Float(f64),
     /// The parameter's exact bytes, such as a struct.
     Bytes(Vec<u8>),
+    /// The bits of a value of this type. One narrower than 32 bits is widened for an integer
+    /// parameter of 32, as the calling convention does.
+    Scalar(Type, u64),
+    /// Fields, laid out as C would: addresses, scalars, structs, and bytes, which are not aligned.
+    Struct(Vec<Argument>),
+}
+
+impl Argument {
+    /// The same, with each address replaced: for running it on other memory.
+    pub fn relocate(&self, new: &impl Fn(Address) -> Address) -> Self {
+        match self {
+            &Self::Address(address) => Self::Address(new(address)),
+            Self::Struct(fields) => Self::Struct(fields.iter().map(|f| f.relocate(new)).collect()),
+            other => other.clone(),
+        }
+    }
+
+    /// Its bytes and alignment as a field. A bare number has neither.
+    fn layout(&self) -> Option<(Vec<u8>, usize)> {
+        match self {
+            Self::Address(address) => Self::Scalar(Type::U64, address.bits()).layout(),
+            Self::Scalar(ty, bits) => Some((bits.to_le_bytes()[..ty.bytes()].to_vec(), ty.bytes())),
+            Self::Bytes(bytes) => Some((bytes.clone(), 1)),
+            Self::Struct(fields) => {
+                let (mut bytes, mut widest) = (Vec::new(), 1);
+                for field in fields {
+                    let (field, align) = field.layout()?;
+                    bytes.resize(bytes.len().next_multiple_of(align), 0);
+                    bytes.extend(field);
+                    widest = widest.max(align);
+                }
+                bytes.resize(bytes.len().next_multiple_of(widest), 0);
+                Some((bytes, widest))
+            }
+            Self::Integer(_) | Self::Float(_) => None,
+        }
+    }
 }
 
 impl Parameter {
@@ -72,9 +109,21 @@ impl Parameter {
         };
         let rounded = |name, double| if size == 8 { double } else { evaluate(name, &[double]) };
         let bits = match (argument, float) {
-            (Argument::Bytes(bytes), _) if bytes.len() == size => return Ok(bytes.clone()),
-            (Argument::Bytes(bytes), _) => {
-                return Err(self.refuse(&format!("{} bytes", bytes.len())));
+            (&Argument::Scalar(ty, bits), _)
+                if ty.bytes() < 4 && matches!(self.ty, Some(Type::U32 | Type::S32)) =>
+            {
+                let spare = 64 - 8 * ty.bytes();
+                let top = bits << spare;
+                if ty.is_signed() { (top as i64 >> spare) as u64 } else { top >> spare }
+            }
+            // C++ gives an empty struct one byte.
+            (Argument::Struct(fields), _) if fields.is_empty() && size == 1 => 0,
+            (Argument::Bytes(_) | Argument::Scalar(..) | Argument::Struct(_), _) => {
+                return match argument.layout() {
+                    Some((bytes, _)) if bytes.len() == size => Ok(bytes),
+                    Some((bytes, _)) => Err(self.refuse(&format!("{} bytes", bytes.len()))),
+                    None => Err(self.refuse("a field with no type")),
+                };
             }
             (Argument::Address(address), None) if size == 8 => address.bits(),
             (Argument::Address(_), _) => return Err(self.refuse("an array")),

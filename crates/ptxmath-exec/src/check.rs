@@ -29,6 +29,8 @@ pub enum Concern {
     AtomicOrder,
     /// Nobody has measured the instruction on this architecture.
     Assumed,
+    /// It has one plain meaning and runs here, but ptxas refuses the spelling.
+    Nonstandard,
 }
 
 impl fmt::Display for Concern {
@@ -38,6 +40,7 @@ impl fmt::Display for Concern {
             Self::Ptxas => "ptxas",
             Self::AtomicOrder => "atomic-order",
             Self::Assumed => "assumed",
+            Self::Nonstandard => "nonstandard",
         })
     }
 }

@@ -21,7 +21,8 @@ impl<'a> Control<'a> {
         Self { threads: 0, step_budget: DEFAULT_STEP_BUDGET, cancel: None }
     }
 
-    /// Uses at most this many host threads. 1 is the caller's alone, and 0 is one for each core.
+    /// Uses at most this many host threads. 1 is the caller's alone. 0 is one for each core, or
+    /// the caller's alone for a launch that would end before the others woke.
     pub const fn threads(self, threads: usize) -> Self {
         Self { threads, ..self }
     }
@@ -42,6 +43,10 @@ impl<'a> Control<'a> {
         static CORES: OnceLock<usize> = OnceLock::new();
         let cores = || thread::available_parallelism().map_or(1, NonZero::get);
         if self.threads == 0 { *CORES.get_or_init(cores) } else { self.threads }.min(MOST)
+    }
+
+    pub(crate) fn chooses_threads(&self) -> bool {
+        self.threads == 0
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use crate::compile::Program;
-use crate::run::{self, Globals};
-use crate::{Control, Error, Memory, Parameter};
+use crate::link::Program;
+use crate::memory::Regions;
+use crate::{Control, Error, Memory, Parameter, run};
 
 /// A function of a [`Module`](crate::Module), decoded. Clones share it.
 #[derive(Clone)]
@@ -21,12 +21,12 @@ impl Function {
 
     /// What it takes.
     pub fn parameters(&self) -> &[Parameter] {
-        &self.0.entry().parameters
+        &self.0.entry().signature.parameters
     }
 
     /// What it returns: one value or none, unless the PTX was written by hand.
     pub fn results(&self) -> &[Parameter] {
-        &self.0.entry().results
+        &self.0.entry().signature.results
     }
 
     /// Calls a function whose parameters all have one size, and which has one result, on each
@@ -58,6 +58,16 @@ impl Function {
         memory: &mut Memory<'_>,
         control: Control<'_>,
     ) -> Result<(), Error> {
+        memory.lend(&self.0, |regions| self.call_on(arguments, results, regions, control))
+    }
+
+    pub(crate) fn call_on(
+        &self,
+        arguments: &[&[u8]],
+        results: &mut [&mut [u8]],
+        mut regions: Regions<'_>,
+        control: Control<'_>,
+    ) -> Result<(), Error> {
         let program = &*self.0;
         program.check_count("arguments", self.parameters().len(), arguments.len())?;
         program.check_count("results", self.results().len(), results.len())?;
@@ -70,9 +80,7 @@ impl Function {
                 return Err(parameter.refuse(&format!("{bytes} bytes for {count} elements")));
             }
         }
-        Globals::lend(program, memory, |globals| {
-            run::map(program, count.unwrap_or(1), arguments, results, globals, control)
-        })
+        run::map(program, count.unwrap_or(1), arguments, results, &mut regions, control)
     }
 }
 

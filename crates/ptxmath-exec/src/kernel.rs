@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use ptxmath_arch::{ArchId, Launch};
 
-use crate::compile::Program;
-use crate::run::{self, Globals, Job};
+use crate::link::Program;
+use crate::memory::Regions;
+use crate::run::{self, Job};
 use crate::{Argument, Control, Error, Memory, Parameter};
 
 /// A kernel of a [`Module`](crate::Module), decoded. Clones share it.
@@ -21,7 +22,7 @@ impl Kernel {
 
     /// What it takes. Triton ends the list with two scratch pointers, which may be null.
     pub fn parameters(&self) -> &[Parameter] {
-        &self.0.entry().parameters
+        &self.0.entry().signature.parameters
     }
 
     /// The block size that its `.reqntid` demands. Every Triton kernel has one.
@@ -30,11 +31,22 @@ impl Kernel {
     }
 
     /// Runs it to the end, with the result that blocks give when run one by one in index order.
+    /// A block that waits for a later one to write is set aside, and goes on after the others.
     pub fn launch(
         &self,
         launch: Launch,
         arguments: &[Argument],
         memory: &mut Memory<'_>,
+        control: Control<'_>,
+    ) -> Result<(), Error> {
+        memory.lend(&self.0, |regions| self.launch_on(launch, arguments, regions, control))
+    }
+
+    pub(crate) fn launch_on(
+        &self,
+        launch: Launch,
+        arguments: &[Argument],
+        mut regions: Regions<'_>,
         control: Control<'_>,
     ) -> Result<(), Error> {
         let program = &*self.0;
@@ -45,8 +57,8 @@ impl Kernel {
             parameters.resize(parameter.offset as usize, 0);
             parameters.extend(parameter.encode(argument)?);
         }
-        let job = Job { program, launch, parameters, control };
-        Globals::lend(program, memory, |globals| run::grid(&job, globals))
+        regions.set_parameters(parameters);
+        run::grid(&Job { program, launch, placement: regions.placement, control }, &mut regions)
     }
 
     fn directive(&self, name: &str) -> Option<[u32; 3]> {
@@ -58,7 +70,7 @@ impl Kernel {
 
     /// Refuses what the driver would.
     fn check_shape(&self, Launch { grid, block, shared_bytes, .. }: Launch) -> Result<(), String> {
-        let limits = (self.0.source.arch.limits().or(ArchId::plain(90).limits()))
+        let limits = (self.0.source().arch.limits().or(ArchId::plain(90).limits()))
             .expect("the limits of sm_90 are known");
         let shapes = [("grid", grid, limits.max_grid_dim), ("block", block, limits.max_block_dim)];
         for (noun, size, most) in shapes {
@@ -75,7 +87,7 @@ impl Kernel {
         if let Some(required) = self.required_block().filter(|&required| required != block) {
             return Err(format!("the block is {block:?}, but `.reqntid` demands {required:?}"));
         }
-        let shared = self.0.data.shared_bytes + u64::from(shared_bytes);
+        let shared = self.0.shared.static_bytes + u64::from(shared_bytes);
         let most = limits.max_shared_memory_per_block_optin;
         if shared > most.into() {
             return Err(format!(

@@ -12,6 +12,10 @@ pub const MAX_CALL_DEPTH: usize = 1024;
 pub const MAX_LOCAL_BYTES: u32 = 512 << 10;
 /// Registers and local memory of one block, over all its threads and calls.
 pub const MAX_BLOCK_BYTES: u64 = 1 << 30;
+/// Blocks that can wait at once for a later block to write, as in a grid-wide barrier.
+pub const MAX_RESIDENT_BLOCKS: usize = 8192;
+/// Registers, local and shared memory of those blocks.
+pub const MAX_RESIDENT_BYTES: u64 = 4 << 30;
 /// The `.global` variables that a kernel or function uses.
 pub const MAX_GLOBAL_BYTES: u64 = 1 << 30;
 /// The `.const` variables that a kernel or function uses.

@@ -8,20 +8,22 @@ use std::sync::{Arc, Mutex, PoisonError};
 use ptxmath_arch::ArchId;
 use ptxmath_syntax::FunctionKind;
 
-use crate::compile::{self, Program, Source};
+use crate::decode::Source;
+use crate::link::{Library, Program};
 use crate::{Error, Finding, Function, Kernel};
 
 /// Which GPU and which ptxas settings to imitate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
     arch: Option<ArchId>,
-    fmad: bool,
+    pub(crate) fmad: bool,
+    pub(crate) optimise: bool,
 }
 
 impl Options {
     /// sm_90, or the module's own target if sm_90 cannot run it, and ptxas's defaults.
     pub const fn new() -> Self {
-        Self { arch: None, fmad: true }
+        Self { arch: None, fmad: true, optimise: true }
     }
 
     /// The GPU's architecture.
@@ -33,6 +35,12 @@ impl Options {
     pub const fn fmad(self, fmad: bool) -> Self {
         Self { fmad, ..self }
     }
+
+    /// Whether this crate's own optimiser runs. It changes no result, so `false` only serves to
+    /// check that.
+    pub const fn optimise(self, optimise: bool) -> Self {
+        Self { optimise, ..self }
+    }
 }
 
 impl Default for Options {
@@ -41,10 +49,11 @@ impl Default for Options {
     }
 }
 
-/// A PTX file, ready to run. Threads may share it, and launches leave no state in it.
+/// A PTX file, ready to run. Threads and clones share it, and launches leave no state in it.
+#[derive(Clone)]
 pub struct Module {
-    source: Arc<Source>,
-    programs: Mutex<HashMap<usize, Arc<Program>>>,
+    library: Arc<Library>,
+    programs: Arc<Mutex<HashMap<usize, Arc<Program>>>>,
 }
 
 impl Module {
@@ -57,13 +66,13 @@ impl Module {
             Some(arch) => runs_on(arch).map(|()| arch)?,
             None => runs_on(default).map_or(syntax.target, |()| default),
         };
-        let source = Arc::new(Source::new(syntax, arch, options.fmad));
-        Ok(Self { source, programs: Mutex::default() })
+        let library = Arc::new(Library::new(Source::new(syntax, arch), options));
+        Ok(Self { library, programs: Arc::default() })
     }
 
     /// The architecture whose results it gives.
     pub fn arch(&self) -> ArchId {
-        self.source.arch
+        self.source().arch
     }
 
     /// The names of its `.entry` kernels, in order.
@@ -88,11 +97,15 @@ impl Module {
 
     /// Every line that cannot run, or whose result is less than certain, in order.
     pub fn check(&self) -> Vec<Finding> {
-        compile::check(&self.source)
+        self.library.check()
+    }
+
+    pub(crate) fn source(&self) -> &Arc<Source> {
+        &self.library.source
     }
 
     fn names(&self, kind: FunctionKind) -> impl Iterator<Item = &str> {
-        let functions = self.source.syntax.functions.iter();
+        let functions = self.source().syntax.functions.iter();
         functions.filter(move |f| f.kind == kind && f.body.is_some()).map(|f| f.name.as_str())
     }
 
@@ -102,14 +115,15 @@ impl Module {
         kind: FunctionKind,
         noun: &'static str,
     ) -> Result<Arc<Program>, Error> {
-        let (index, _) = (self.source.function(name))
-            .filter(|(_, function)| function.kind == kind && function.body.is_some())
+        let functions = &self.source().syntax.functions;
+        let index = (self.source().function_named(name))
+            .filter(|&index| functions[index].kind == kind && functions[index].body.is_some())
             .ok_or_else(|| Error::not_found(noun, name, self.names(kind)))?;
         let programs = || self.programs.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(program) = programs().get(&index) {
             return Ok(program.clone());
         }
-        let program = Arc::new(compile::link(&self.source, index)?);
+        let program = Arc::new(Program::link(&self.library, index)?);
         programs().insert(index, program.clone());
         Ok(program)
     }

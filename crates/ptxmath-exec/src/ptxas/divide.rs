@@ -2,81 +2,60 @@
 //! the divisor in the unit's range, and then the dividend is multiplied by a reciprocal.
 
 use ptxmath::Type;
+use ptxmath::approx::{Function, division_scale};
 
 use super::{Pass, fold, ftz};
-use crate::ir::{Op, Reg, Width};
-use crate::operation::Operation;
+use crate::ir::{Kind, Op, Opcode, Operation, Reg, Rounding, Width};
 
-/// For subnormal divisors.
-pub(super) const RAISE: f32 = (1 << 24) as f32;
-/// For divisors above `LARGE`, whose reciprocals are subnormal.
-const LOWER: f32 = 0.25;
-const LARGE: f32 = f32::from_bits(0x7e80_0000);
-
-/// Whether the instruction raises small divisors and lowers large ones, if it ends in a multiply.
-fn scalings(operation: &Operation) -> Option<(bool, bool)> {
-    let raises = !operation.has("ftz");
-    match operation.mnemonic() {
-        _ if operation.result() != Type::F32 || !operation.instruction.is_approximate() => None,
-        "div" => Some((raises, operation.has("full"))),
-        "rcp" if raises => Some((true, true)),
-        _ => None,
-    }
-}
-
+/// Whether the instruction ends in a multiply.
 pub(super) fn is_quotient(operation: &Operation) -> bool {
-    scalings(operation).is_some()
+    let is_scaled_reciprocal =
+        operation.opcode == Opcode::Function(Function::Rcp) && !operation.ftz;
+    operation.result == Type::F32
+        && operation.is_approximate()
+        && (operation.opcode == Opcode::Div || is_scaled_reciprocal)
 }
 
-pub(super) fn constant_scale(divisor: u64, raises: bool, lowers: bool) -> f32 {
-    match divisor as u32 & 0x7fff_ffff {
-        _ if raises && fold::is_subnormal(divisor) => RAISE,
-        magnitude if lowers && magnitude > LARGE.to_bits() => LOWER,
-        _ => 1.0,
-    }
+/// Whether a quotient also scales large divisors.
+fn is_full(operation: &Operation) -> bool {
+    operation.rounding == Rounding::Full || operation.opcode != Opcode::Div
+}
+
+pub(super) fn constant_scale(operation: &Operation, divisor: u64) -> f32 {
+    division_scale(f32::from_bits(divisor as u32), is_full(operation), operation.ftz)
 }
 
 /// Turns a division into a multiply, where nothing is left to scale at run time. A constant divisor
 /// gives its nearest reciprocal, which the unit's often is not.
 pub(super) fn to_multiply(pass: &mut Pass, op: &mut Op) -> Option<()> {
-    let (operation, &[mut dividend, divisor]) = (op.operation()?.clone(), &op.operands[..]) else {
-        return None;
-    };
-    let (raises, lowers) = scalings(&operation)?;
-    let flush = ftz(!raises);
-    let Some(divisor) = pass.registers.value(divisor) else {
-        if !raises && !lowers {
-            let reciprocal = pass.compute("rcp.approx.ftz.f32", &[divisor]);
-            (op.kind, op.operands) = (pass.eval("mul.ftz.f32"), vec![dividend, reciprocal]);
+    let operation = op.operation().filter(|operation| is_quotient(operation))?.clone();
+    let (mut dividend, divisor) = (op.operands[0], op.operands[1]);
+    let flush = ftz(operation.ftz);
+    let reciprocal = if let Some(divisor) = pass.bits(divisor) {
+        let scale = constant_scale(&operation, divisor);
+        let reciprocal = fold::unit(Function::Rcp, fold::times(divisor, scale))?;
+        if scale != 1.0 {
+            let scale = pass.word(scale.to_bits().into());
+            dividend = pass.compute(&format!("mul.rn{flush}.f32"), &[dividend, scale]);
         }
+        let name = operation.instruction();
+        pass.note(format!("ptxas turns `{name}` by a constant into a multiply"));
+        pass.word(reciprocal)
+    } else if operation.ftz && !is_full(&operation) {
+        pass.compute("rcp.approx.ftz.f32", &[divisor])
+    } else {
         return None;
     };
-    let scale = constant_scale(divisor, raises, lowers);
-    let reciprocal = fold::unit("rcp", fold::times(divisor, scale))?;
-    if scale != 1.0 {
-        let scale = pass.float(scale);
-        dividend = pass.compute(&format!("mul.rn{flush}.f32"), &[dividend, scale]);
-    }
-    op.kind = pass.eval(&format!("mul{flush}.f32"));
-    op.operands = vec![dividend, pass.registers.constant(Width::B32, reciprocal)];
-    pass.note(format!("ptxas turns `{}` by a constant into a multiply", operation.spelling));
+    (op.kind, op.operands) = (pass.eval(&format!("mul{flush}.f32")), vec![dividend, reciprocal]);
     Some(())
 }
 
 /// Computes the two factors of a quotient's last multiply.
 pub(super) fn factors(pass: &mut Pass, operation: &Operation, operands: &[Reg]) -> [Reg; 2] {
-    let (raises, lowers) = scalings(operation).unwrap_or_default();
     let divisor = operands[operands.len() - 1];
-    let magnitude = pass.compute("abs.f32", &[divisor]);
-    let mut scale = pass.float(1.0);
-    let cases =
-        [(raises, "setp.lt.f32", f32::MIN_POSITIVE, RAISE), (lowers, "setp.gt.f32", LARGE, LOWER)];
-    for (_, compare, bound, factor) in cases.into_iter().filter(|case| case.0) {
-        let (bound, factor) = (pass.float(bound), pass.float(factor));
-        let is_beyond = pass.compute(compare, &[magnitude, bound]);
-        scale = pass.compute("selp.f32", &[factor, scale, is_beyond]);
-    }
-    let multiply = format!("mul.rn{}.f32", ftz(!raises));
+    let kind = Kind::DivisionScale { full: is_full(operation), ftz: operation.ftz };
+    let scale = pass.step(kind, Width::B32, &[divisor]);
+    let multiply = format!("mul.rn{}.f32", ftz(operation.ftz));
     let divisor = pass.compute(&multiply, &[divisor, scale]);
     let reciprocal = pass.compute("rcp.approx.ftz.f32", &[divisor]);
     match *operands {

@@ -2,13 +2,13 @@
 //!
 //! ptxas fuses a product only if that lets it delete the multiply: every use must be an add that
 //! can take it. It goes through the adds twice, first for the products with a single use, and tries
-//! each add's first operand before its second. Adds of pairs of halves are settled in one round.
+//! each add's first operand before its second. Adds of pairs of halves are decided in one round.
 
 use std::collections::HashMap;
 
 use super::products::{Products, Term};
-use super::{Pass, divide, ftz, scale};
-use crate::ir::{Kind, Op, Reg};
+use super::{Pass, View, divide, ftz, scale};
+use crate::ir::{Kind, Op, Opcode, Reg};
 
 /// For the position of each add that fuses, the operand that is its product.
 fn choose(products: &mut Products) -> HashMap<usize, (usize, Term)> {
@@ -36,16 +36,17 @@ fn choose(products: &mut Products) -> HashMap<usize, (usize, Term)> {
     chosen
 }
 
-pub(super) fn run(pass: &mut Pass, blocks: &mut [Vec<Op>]) {
-    let mut products = Products::find(pass, blocks);
+/// Says whether the body changed.
+pub(super) fn run(pass: &mut Pass, view: &View) -> bool {
+    let mut products = Products::find(pass, view);
     let fused = choose(&mut products);
-    let scaled = scale::choose(pass, blocks, &products, &fused);
+    let scaled = scale::choose(pass, view, &products, &fused);
     let merged = fused.values().map(|(_, term)| term).chain(scaled.values().map(|(term, _)| term));
     let merged: HashMap<usize, usize> =
         merged.map(|term| (products.all[term.product].position, term.product)).collect();
 
     let mut factors = HashMap::new();
-    pass.rebuild(blocks, |pass, position, mut op| {
+    pass.rebuild(|pass, position, mut op| {
         if let Some(&product) = merged.get(&position) {
             let operation = &products.all[product].operation;
             let pair = match divide::is_quotient(operation) {
@@ -69,11 +70,12 @@ pub(super) fn run(pass: &mut Pass, blocks: &mut [Vec<Op>]) {
         }
         pass.ops.push(op);
     });
+    !merged.is_empty()
 }
 
 fn fuse(pass: &mut Pass, op: &mut Op, side: usize, [mut a, b]: [Reg; 2], negated: bool) {
     let Kind::Eval(sum) = op.kind.clone() else { return };
-    let (ty, subtracts) = (sum.result(), sum.mnemonic() == "sub");
+    let (ty, subtracts) = (sum.result, sum.opcode == Opcode::Sub);
     let mut addend = op.operands[1 - side];
     let negate = format!("neg.{ty}");
     if negated != (subtracts && side == 1) {
@@ -82,7 +84,7 @@ fn fuse(pass: &mut Pass, op: &mut Op, side: usize, [mut a, b]: [Reg; 2], negated
     if subtracts && side == 0 {
         addend = pass.compute(&negate, &[addend]);
     }
-    let saturate = if sum.has("sat") { ".sat" } else { "" };
-    op.kind = pass.eval(&format!("fma.rn{}{saturate}.{ty}", ftz(sum.has("ftz"))));
+    let saturate = if sum.saturates { ".sat" } else { "" };
+    op.kind = pass.eval(&format!("fma.rn{}{saturate}.{ty}", ftz(sum.ftz)));
     op.operands = vec![a, b, addend];
 }

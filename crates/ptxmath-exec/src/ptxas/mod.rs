@@ -1,153 +1,123 @@
 //! What ptxas does to PTX that changes results. Everything else that it does leaves them alone.
 //!
 //! The rules come from the disassembly of ptxas 13.0 for sm_90, and `docs/ptxas.md` lists them.
-//! This pass also propagates copies and constants and drops dead code, because the rules see
-//! through copies and count only live uses.
+//! They look through copies and count only live uses, as ptxas does, but change no op besides
+//! those whose bits differ.
+
+#![deny(clippy::wildcard_enum_match_arm)]
 
 mod divide;
 mod doubts;
 mod fold;
 mod fuse;
+mod identities;
 mod invert;
 mod products;
 mod scale;
-mod simplify;
 
 use crate::Concern;
 use crate::check::Notes;
-use crate::ir::{Body, Kind, Op, Reg, Registers, Width};
-use crate::operation::Operations;
+use crate::flow::{Rules, Values, essential_ops};
+use crate::ir::{Body, Effect, Kind, Op, Operations, Reg, Width};
 
-#[derive(Clone, Copy)]
-pub(crate) struct Settings {
-    /// As `--fmad`.
-    pub(crate) fmad: bool,
-    /// The module's target says `debug`, so ptxas does not optimise.
-    pub(crate) debug: bool,
-}
+const RULES: Rules = Rules { folds: fold::is_folded_exactly, drops_loads: true };
+
+/// The function as ptxas sees it: the ops that it keeps, each with its position in the body.
+type View = [(usize, Op)];
 
 /// What the rules share.
 struct Pass<'a> {
-    registers: &'a mut Registers,
+    body: &'a mut Body,
     operations: &'a mut Operations,
     notes: &'a mut Notes,
+    /// As `--fmad`.
     fmad: bool,
-    /// For the registers from before the pass: whether one write gives it its only value.
-    single: Vec<bool>,
+    values: Values,
     /// The line of the op at hand.
     line: u32,
     /// The block that is being rebuilt.
     ops: Vec<Op>,
 }
 
-pub(crate) fn rewrite(
-    body: &mut Body,
-    settings: Settings,
-    operations: &mut Operations,
-    notes: &mut Notes,
-) {
-    if settings.debug {
-        return;
+pub(crate) fn rewrite(body: &mut Body, fmad: bool, operations: &mut Operations, notes: &mut Notes) {
+    let values = Values::new(body, RULES);
+    let mut pass = Pass { body, operations, notes, fmad, values, line: 0, ops: Vec::new() };
+    identities::run(&mut pass);
+    let mut view = pass.view();
+    if invert::run(&mut pass, &view) {
+        identities::run(&mut pass);
+        view = pass.view();
     }
-    let single = single_valued(body);
-    let Body { blocks, registers, .. } = body;
-    let fmad = settings.fmad;
-    let mut pass = Pass { registers, operations, notes, fmad, single, line: 0, ops: Vec::new() };
-    simplify::run(&mut pass, blocks);
-    drop_dead_code(blocks, pass.registers);
-    if invert::run(&mut pass, blocks) {
-        simplify::run(&mut pass, blocks);
-        drop_dead_code(blocks, pass.registers);
+    if fmad && fuse::run(&mut pass, &view) {
+        view = pass.view();
     }
-    if fmad {
-        fuse::run(&mut pass, blocks);
-    }
-    drop_dead_code(blocks, pass.registers);
-    doubts::note(&mut pass, blocks);
+    doubts::note(&mut pass, &view);
+    drop_dead_loads(&mut pass, &view);
 }
 
-fn single_valued(body: &Body) -> Vec<bool> {
-    let mut writes = vec![0u8; body.registers.len()];
-    body.unset.iter().for_each(|reg| writes[reg.index()] = 2);
-    for op in body.blocks.iter().flatten() {
-        for reg in &op.results {
-            writes[reg.index()] =
-                writes[reg.index()].saturating_add(1 + u8::from(op.guard.is_some()));
+/// A GPU never makes them, so their addresses may be bad.
+fn drop_dead_loads(pass: &mut Pass, view: &View) {
+    pass.rebuild(|pass, position, op| {
+        if op.effect() != Effect::Read || seen_at(view, position).is_some() {
+            pass.ops.push(op);
         }
-    }
-    writes.into_iter().map(|count| count <= 1).collect()
+    });
 }
 
-/// Keeps the ops with effects, and those whose results they need.
-fn drop_dead_code(blocks: &mut [Vec<Op>], registers: &Registers) {
-    let mut writers: Vec<Vec<&Op>> = vec![Vec::new(); registers.len()];
-    let mut pending = Vec::new();
-    for op in blocks.iter().flatten() {
-        match op.is_pure() {
-            true => op.results.iter().for_each(|reg| writers[reg.index()].push(op)),
-            false => pending.extend(op.reads()),
-        }
-    }
-    let mut needed = vec![false; registers.len()];
-    while let Some(reg) = pending.pop() {
-        if !std::mem::replace(&mut needed[reg.index()], true) {
-            pending.extend(writers[reg.index()].iter().flat_map(|op| op.reads()));
-        }
-    }
-    for block in blocks {
-        block.retain_mut(|op| {
-            let is_needed = op.results.iter().any(|reg| needed[reg.index()]);
-            if matches!(op.kind, Kind::Atomic(..)) && !is_needed {
-                op.results.clear();
-            }
-            is_needed || !op.is_pure()
-        });
-    }
+fn seen_at(view: &View, position: usize) -> Option<&Op> {
+    view.binary_search_by_key(&position, |&(position, _)| position).ok().map(|at| &view[at].1)
 }
 
 impl Pass<'_> {
-    /// Whether `reg` means the same wherever it can be read.
-    fn is_value(&self, reg: Reg) -> bool {
-        self.single.get(reg.index()).is_none_or(|&single| single)
+    fn view(&mut self) -> Vec<(usize, Op)> {
+        self.values = Values::new(self.body, RULES);
+        essential_ops(self.body, &mut self.values)
     }
 
     /// Replaces each op with those that `rule` leaves in `self.ops`. It is given the op's position.
-    fn rebuild(&mut self, blocks: &mut [Vec<Op>], mut rule: impl FnMut(&mut Self, usize, Op)) {
+    fn rebuild(&mut self, mut rule: impl FnMut(&mut Self, usize, Op)) {
         let mut position = 0;
-        for block in blocks {
-            for op in std::mem::take(block) {
+        for block in 0..self.body.blocks.len() {
+            for op in std::mem::take(&mut self.body.blocks[block]) {
                 self.line = op.line;
                 rule(self, position, op);
                 position += 1;
             }
-            *block = std::mem::take(&mut self.ops);
+            self.body.blocks[block] = std::mem::take(&mut self.ops);
         }
     }
 
-    fn eval(&mut self, spelling: &str) -> Kind {
-        Kind::Eval(self.operations.helper(spelling))
+    fn eval(&mut self, name: &str) -> Kind {
+        Kind::Eval(self.operations.helper(name))
     }
 
     /// Adds a step before the op at hand.
-    fn compute(&mut self, spelling: &str, operands: &[Reg]) -> Reg {
-        let operation = self.operations.helper(spelling);
-        let result = self.registers.fresh(Width::of(operation.result()));
-        self.ops.push(Op::new(Kind::Eval(operation), vec![result], operands.to_vec(), self.line));
+    fn step(&mut self, kind: Kind, width: Width, operands: &[Reg]) -> Reg {
+        let result = self.body.registers.fresh(width);
+        self.ops.push(Op::new(kind, vec![result], operands.to_vec(), self.line));
         result
+    }
+
+    fn compute(&mut self, name: &str, operands: &[Reg]) -> Reg {
+        let operation = self.operations.helper(name);
+        let width = Width::of(operation.result);
+        self.step(Kind::Eval(operation), width, operands)
     }
 
     /// A register that will still hold what `reg` holds now.
     fn snapshot(&mut self, reg: Reg) -> Reg {
-        if self.is_value(reg) {
+        if self.values.is_single(reg) {
             return reg;
         }
-        let copy = self.registers.fresh(self.registers.width(reg));
-        self.ops.push(Op::new(Kind::Move, vec![copy], vec![reg], self.line));
-        copy
+        self.step(Kind::Move, self.body.registers.width(reg), &[reg])
     }
 
-    fn float(&mut self, value: f32) -> Reg {
-        self.registers.constant(Width::B32, value.to_bits().into())
+    fn bits(&self, reg: Reg) -> Option<u64> {
+        self.body.registers.bits(reg)
+    }
+
+    fn word(&mut self, bits: u64) -> Reg {
+        self.body.registers.literal(Width::B32, bits)
     }
 
     fn note(&mut self, detail: impl Into<String>) {

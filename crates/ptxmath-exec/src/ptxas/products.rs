@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use ptxmath::Type;
+use ptxmath::approx::Function;
 
-use super::simplify::unit_sign;
-use super::{Pass, divide};
-use crate::ir::{Kind, Op, Reg, Space};
-use crate::operation::{Operation, is_float};
+use super::identities::unit_sign;
+use super::{Pass, View, divide};
+use crate::ir::{Kind, Op, Opcode, Operation, Reg, Rounding, Space};
 
 /// A multiply that names no rounding mode, or a quotient that ends in one.
 pub(super) struct Product {
@@ -47,56 +47,65 @@ pub(super) struct Products {
 
 /// Whether ptxas has started a new basic block by the time that the op is done.
 fn ends_region(op: &Op) -> bool {
+    use Kind::*;
     match &op.kind {
         // These branch to a slow path.
-        Kind::Eval(operation) => match (operation.mnemonic(), operation.result()) {
-            ("div" | "rem", Type::U64 | Type::S64) => true,
-            ("div" | "rcp" | "sqrt", ty) => is_float(ty) && !operation.instruction.is_approximate(),
+        Eval(operation) => match (operation.opcode, operation.result) {
+            (Opcode::Div | Opcode::Rem, Type::U64 | Type::S64) => true,
+            (Opcode::Div | Opcode::Function(Function::Rcp | Function::Sqrt), ty) => {
+                ty.is_float() && !operation.is_approximate()
+            }
             _ => false,
         },
-        Kind::Jump(_) | Kind::Switch(_) | Kind::Call(_) | Kind::Fence => true,
-        Kind::Return | Kind::Exit | Kind::Trap(_) => true,
-        Kind::Load(_) | Kind::Store(_) | Kind::Atomic(..) | Kind::Arrive(_) => op.guard.is_some(),
-        _ => false,
+        Jump(_) | Wait(_) | Switch(_) | Call(_) | Fence(_) | Return | Exit | Trap(_) => true,
+        Load(_) | Store(_) | Atomic(..) | Arrive(_) => op.guard.is_some(),
+        DivisionScale { .. } | Move | Pack | Unpack | Special(_) | Receive => false,
+        FrameAddress(_) | LoadFrame(..) | StoreFrame(..) | Stack(_) => false,
     }
 }
 
+fn is_unrounded(operation: &Operation) -> bool {
+    operation.result.is_float() && operation.rounding == Rounding::Unnamed
+}
+
 pub(super) fn is_sum(operation: &Operation) -> bool {
-    matches!(operation.mnemonic(), "add" | "sub") && operation.is_unrounded()
+    matches!(operation.opcode, Opcode::Add | Opcode::Sub) && is_unrounded(operation)
 }
 
 pub(super) fn is_product(operation: &Operation) -> bool {
-    (operation.mnemonic() == "mul" && operation.is_unrounded() && !operation.has("sat"))
+    (operation.opcode == Opcode::Mul && is_unrounded(operation) && !operation.saturates)
         || divide::is_quotient(operation)
 }
 
 /// The other operand of a multiply by 1.
 fn times_one(pass: &Pass, op: &Op) -> Option<Reg> {
     let is_plain = |operation: &&Arc<Operation>| {
-        operation.mnemonic() == "mul" && !operation.has("sat") && !operation.is_directed()
+        operation.opcode == Opcode::Mul
+            && !operation.saturates
+            && operation.rounding != Rounding::Directed
     };
-    let ty = op.operation().filter(is_plain)?.result();
-    let is_one =
-        |reg| pass.registers.value(reg).and_then(|bits| unit_sign(ty, bits)) == Some(false);
+    let ty = op.operation().filter(is_plain)?.result;
+    let is_one = |reg| pass.bits(reg).and_then(|bits| unit_sign(ty, bits)) == Some(false);
     (0..2).find(|&side| is_one(op.operands[side])).map(|side| op.operands[1 - side])
 }
 
 impl Products {
-    pub(super) fn find(pass: &Pass, blocks: &[Vec<Op>]) -> Self {
+    pub(super) fn find(pass: &Pass, view: &View) -> Self {
         let mut products = Self::default();
         let mut in_constant_bank = HashSet::new();
         let mut region = 0;
-        for (position, op) in blocks.iter().flatten().enumerate() {
-            let result = op.results.first().copied().filter(|&reg| pass.is_value(reg));
+        for &(position, ref op) in view {
+            let result = op.results.first().copied().filter(|&reg| pass.values.is_single(reg));
             if let (Some(result), Some(term)) = (result, products.passed_on(pass, op)) {
                 products.terms.insert(result, term);
                 continue;
             }
             products.read(op, position, region);
-            let is_fixed = |reg: &Reg| pass.registers.value(*reg).is_some();
+            let is_fixed = |reg: &Reg| pass.body.registers.constant(*reg).is_some();
             match (&op.kind, result) {
                 (Kind::Load(access), _) if matches!(access.space, Space::Param | Space::Const) => {
-                    let results = op.results.iter().copied().filter(|&reg| pass.is_value(reg));
+                    let results =
+                        op.results.iter().copied().filter(|&reg| pass.values.is_single(reg));
                     in_constant_bank.extend(results.filter(|_| is_fixed(&op.operands[0])));
                 }
                 (Kind::Eval(operation), Some(result))
@@ -110,7 +119,7 @@ impl Products {
                         position,
                         line: op.line,
                         region,
-                        is_portable: operation.mnemonic() == "mul"
+                        is_portable: operation.opcode == Opcode::Mul
                             && op
                                 .operands
                                 .iter()
@@ -129,11 +138,11 @@ impl Products {
     /// The term that the op gives, if it only negates one or multiplies it by 1.
     fn passed_on(&self, pass: &Pass, op: &Op) -> Option<Term> {
         let operation = op.operation()?;
-        let negates = operation.mnemonic() == "neg";
+        let negates = operation.opcode == Opcode::Neg;
         let source = if negates { op.operands[0] } else { times_one(pass, op)? };
         let term = self.terms.get(&source)?;
         let product = &self.all[term.product].operation;
-        (product.result() == operation.result() && (product.has("ftz") || !operation.has("ftz")))
+        (product.result == operation.result && (product.ftz || !operation.ftz))
             .then_some(Term { negated: term.negated != negates, ..*term })
     }
 
@@ -144,8 +153,7 @@ impl Products {
         for term in terms.iter().flatten() {
             let product = &mut self.all[term.product];
             let can_fuse = sum.is_some_and(|sum| {
-                sum.result() == product.operation.result()
-                    && sum.has("ftz") == product.operation.has("ftz")
+                sum.result == product.operation.result && sum.ftz == product.operation.ftz
             });
             product.uses += 1;
             product.is_pinned |=
@@ -154,7 +162,7 @@ impl Products {
         if let (Some(sum), &[a, b]) = (sum, &terms[..])
             && (a.is_some() || b.is_some())
         {
-            let is_paired = matches!(sum.result(), Type::F16x2 | Type::Bf16x2);
+            let is_paired = matches!(sum.result, Type::F16x2 | Type::Bf16x2);
             self.sums.push(Sum { position, terms: [a, b], is_paired });
         }
     }

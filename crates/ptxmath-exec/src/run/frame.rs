@@ -4,13 +4,13 @@ use std::ops::Index;
 
 use bytemuck::Pod;
 use ptxmath::Column;
+use ptxmath::approx::division_scale;
 
 use super::lanes::{Lanes, with_width};
 use super::mask::Active;
 use super::vectorised;
-use crate::compile::{Code, Role};
-use crate::ir::{Op, Reg, Width};
-use crate::operation::Operation;
+use crate::ir::{Constant, Op, Operation, Reg, Symbol, Width};
+use crate::optimise::{Code, Role};
 
 pub(super) struct Frame<'a> {
     code: &'a Code,
@@ -29,9 +29,14 @@ impl Index<Reg> for Frame<'_> {
 }
 
 impl<'a> Frame<'a> {
-    pub(super) fn new(code: &'a Code, lanes: usize) -> Self {
+    pub(super) fn new(code: &'a Code, lanes: usize, address: impl Fn(Symbol) -> u64) -> Self {
         let column = |&(width, role)| {
-            Lanes::new(width, lanes, if let Role::Constant(bits) = role { bits } else { 0 })
+            let bits = match role {
+                Role::Constant(Constant::Bits(bits)) => bits,
+                Role::Constant(Constant::Address(symbol)) => address(symbol),
+                Role::Scratch | Role::Kept => 0,
+            };
+            Lanes::new(width, lanes, bits)
         };
         let spare = [(); 2].map(|()| Width::ALL.map(|width| Lanes::new(width, lanes, 0)));
         Self { code, columns: code.columns.iter().map(column).collect(), spare }
@@ -39,7 +44,12 @@ impl<'a> Frame<'a> {
 
     #[inline]
     pub(super) fn constant(&self, reg: Reg) -> Option<u64> {
-        if let Role::Constant(bits) = self.code.columns[reg.index()].1 { Some(bits) } else { None }
+        matches!(self.code.columns[reg.index()].1, Role::Constant(_)).then(|| self[reg].get(0))
+    }
+
+    #[inline]
+    pub(super) fn fill(&mut self, reg: Reg, active: &Active, bits: u64) {
+        self.write(reg, active, |_, to| to.fill_with(active.lanes(), |_| bits));
     }
 
     /// Sets `reg` for the active threads. `fill` is given all the registers and a blank column.
@@ -87,8 +97,19 @@ impl<'a> Frame<'a> {
                 operation.evaluator.eval_slices(operands, &mut [first, carry])
             }
         };
-        outcome.expect("lowering gave each operand its width");
+        outcome.expect("the decoder gave each operand its width");
         op.results.iter().enumerate().for_each(|(result, &reg)| self.commit(result, reg, active));
+    }
+
+    pub(super) fn division_scale(&mut self, full: bool, ftz: bool, op: &Op, active: &Active) {
+        self.write(op.results[0], active, |columns, to| {
+            let divisors = &columns[op.operands[0].index()].values::<f32>()[active.lanes()];
+            let scales = to.values_mut::<f32>()[active.lanes()].iter_mut().zip(divisors);
+            vectorised(
+                #[inline(always)]
+                || scales.for_each(|(scale, &divisor)| *scale = division_scale(divisor, full, ftz)),
+            );
+        });
     }
 
     pub(super) fn copy(&mut self, to: Reg, from: Reg, active: &Active) {

@@ -76,21 +76,33 @@ impl Lanes {
 
     #[inline]
     pub(super) fn column(&self, lanes: Range<usize>) -> Column<'_> {
-        match self.width {
-            Width::B8 => Column::B8(&self.values()[lanes]),
-            Width::B16 => Column::B16(&self.values()[lanes]),
-            Width::B32 => Column::B32(&self.values()[lanes]),
-            Width::B64 => Column::B64(&self.values()[lanes]),
-        }
+        let size = self.width.bytes();
+        let bytes = &self.values()[lanes.start * size..lanes.end * size];
+        Column::from_bytes(bytes, size).expect("lanes are aligned")
     }
 
     #[inline]
     pub(super) fn column_mut(&mut self, lanes: Range<usize>) -> ColumnMut<'_> {
-        match self.width {
-            Width::B8 => ColumnMut::B8(&mut self.values_mut()[lanes]),
-            Width::B16 => ColumnMut::B16(&mut self.values_mut()[lanes]),
-            Width::B32 => ColumnMut::B32(&mut self.values_mut()[lanes]),
-            Width::B64 => ColumnMut::B64(&mut self.values_mut()[lanes]),
-        }
+        let size = self.width.bytes();
+        let bytes = &mut self.values_mut()[lanes.start * size..lanes.end * size];
+        ColumnMut::from_bytes(bytes, size).expect("lanes are aligned")
     }
+}
+
+/// The value of 1, 2, 4 or 8 bytes.
+#[inline]
+#[allow(clippy::useless_conversion, reason = "of one width in four")]
+pub(super) fn little_endian(bytes: &[u8]) -> u64 {
+    let width = Width::with_bytes(bytes.len()).expect("the size of a register");
+    with_width!(width, T => T::from_le(bytemuck::pod_read_unaligned(bytes)).into())
+}
+
+/// Replaces such a value, and gives the old and the new.
+#[inline]
+pub(super) fn update(bytes: &mut [u8], change: impl FnOnce(u64) -> u64) -> [u64; 2] {
+    let width = Width::with_bytes(bytes.len()).expect("the size of a register");
+    let old = little_endian(bytes);
+    let new = change(old);
+    with_width!(width, T => bytes.copy_from_slice(&(new as T).to_le_bytes()));
+    [old, new]
 }

@@ -1,12 +1,16 @@
 //! Maps a function over arrays, as a grid whose threads each take one element.
 
+use std::iter::repeat_n;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::Job;
-use super::block::{Halt, Machine};
-use super::globals::{Globals, View};
-use super::grid::share;
+use super::block::{Block, Halt, Progress};
 use super::journal::Journal;
-use super::stack::Stack;
-use crate::compile::Program;
+use super::memory::{Stack, View};
+use super::workers::{Workers, with_pool};
+use crate::link::Program;
+use crate::memory::Regions;
 use crate::{Control, Error, Launch, Parameter, Place};
 
 /// Elements in a step. The largest block hides the overhead of a step best.
@@ -19,7 +23,7 @@ pub(crate) fn map(
     count: usize,
     arguments: &[&[u8]],
     results: &mut [&mut [u8]],
-    globals: &mut Globals,
+    regions: &mut Regions,
     control: Control,
 ) -> Result<(), Error> {
     if count == 0 {
@@ -27,70 +31,91 @@ pub(crate) fn map(
     }
     let blocks = u32::try_from(count.div_ceil(BATCH)).unwrap_or(u32::MAX);
     let launch = Launch::linear(blocks, count.min(BATCH) as u32);
-    let job = Job { program, launch, parameters: Vec::new(), control };
-    let threads = control.thread_count().min(count.div_ceil(PIECE));
-    let mut machines: Vec<_> = (0..threads).map(|_| Machine::new(&job)).collect();
-    if threads > 1 && in_parallel(&mut machines, count, arguments, results, globals) {
+    let job = Job { program, launch, placement: regions.placement, control };
+    let threads = control.thread_count();
+    if threads > 1
+        && count > PIECE
+        && with_pool(threads, |_| in_parallel(&job, count, arguments, results, regions))
+            == Some(true)
+    {
         return Ok(());
     }
-    let machine = &mut machines[0];
-    piece(machine, 0, count, arguments, results, &mut View::InTurn(globals))
-        .map_err(|(start, halt)| machine.error(halt, |lane| Place::Element(start + lane)))
+    let mut block = Block::new(&job);
+    piece(&mut block, 0, count, arguments, results, &mut View::InTurn(regions))
+        .map_err(|(start, halt)| block.error(halt, |lane| Place::Element(start + lane)))
 }
 
 /// Fails if the function faults or writes to global memory, both of which need the elements in order.
 fn in_parallel(
-    machines: &mut [Machine],
+    job: &Job,
     count: usize,
     arguments: &[&[u8]],
     results: &mut [&mut [u8]],
-    globals: &Globals,
+    regions: &Regions,
 ) -> bool {
-    let sizes = machines[0].job.program.entry().results.iter().map(Parameter::bytes);
+    let sizes = job.program.entry().signature.results.iter().map(Parameter::bytes);
     let mut pieces: Vec<_> =
         results.iter_mut().zip(sizes).map(|(bytes, size)| bytes.chunks_mut(PIECE * size)).collect();
     let tasks = (0..count)
         .step_by(PIECE)
         .map(|start| (start, pieces.iter_mut().flat_map(Iterator::next).collect::<Vec<_>>()));
-    share(machines, tasks, |machine, (start, mut results)| {
-        let mut journal = Journal::default();
-        let view = &mut View::Ahead(globals, &mut journal);
-        piece(machine, start, count.min(start + PIECE), arguments, &mut results, view).is_ok()
-            && !journal.has_writes()
+    let has_failed = AtomicBool::new(false);
+    Workers::new(job).share(tasks, |block, (start, mut results)| {
+        // A journal with no room fails at the first write.
+        let journal = &mut Journal::default();
+        journal.open(repeat_n(0, regions.len()), 0);
+        let proceeds = &|_| !has_failed.load(Relaxed);
+        let view = &mut View::Ahead { regions, journal, proceeds };
+        let end = count.min(start + PIECE);
+        let is_done = piece(block, start, end, arguments, &mut results, view).is_ok();
+        has_failed.fetch_or(!is_done, Relaxed);
+        is_done
     })
 }
 
 /// `results` start at element `first`, and `arguments` at 0. A halt comes with its batch's start.
 fn piece(
-    machine: &mut Machine,
+    block: &mut Block,
     first: usize,
     end: usize,
     arguments: &[&[u8]],
     results: &mut [&mut [u8]],
     view: &mut View,
 ) -> Result<(), (usize, Halt)> {
-    let routine = machine.job.program.entry();
+    let signature = &block.job.program.entry().signature;
     for start in (first..end).step_by(BATCH) {
         let count = BATCH.min(end - start);
-        for (parameter, &bytes) in routine.parameters.iter().zip(arguments) {
+        for (parameter, &bytes) in signature.parameters.iter().zip(arguments) {
             let size = parameter.bytes();
-            let stack = &mut machine.spaces.stack;
+            let stack = &mut block.memory.stack;
             match bytes.len() == size {
-                true => pass(stack, parameter, std::iter::repeat_n(bytes, count)),
+                true => pass(stack, parameter, repeat_n(bytes, count)),
                 false => pass_array(stack, parameter, &bytes[start * size..][..count * size]),
             }
         }
-        machine.run((start / BATCH) as u64, count, view).map_err(|halt| (start, halt))?;
-        for (result, bytes) in routine.results.iter().zip(&mut *results) {
+        run_alone(block, (start / BATCH) as u64, count, view).map_err(|halt| (start, halt))?;
+        for (result, bytes) in signature.results.iter().zip(&mut *results) {
             let size = result.bytes();
             fetch(
-                &machine.spaces.stack,
+                &block.memory.stack,
                 result,
                 &mut bytes[(start - first) * size..][..count * size],
             );
         }
     }
     Ok(())
+}
+
+/// No later batch starts until this one is done, so nothing can wake it.
+fn run_alone(block: &mut Block, index: u64, threads: usize, view: &mut View) -> Result<(), Halt> {
+    let mut progress = block.start(index, threads, view)?;
+    loop {
+        match progress {
+            Progress::Finished => return Ok(()),
+            Progress::Asleep => return Err(block.never_wakes()),
+            Progress::Spinning => progress = block.resume(view)?,
+        }
+    }
 }
 
 fn pass<'a>(

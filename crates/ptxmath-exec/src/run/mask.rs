@@ -44,14 +44,6 @@ impl Mask {
     pub(super) fn insert(&mut self, lane: usize) {
         self.0[lane / WARP] |= 1 << (lane % WARP);
     }
-
-    /// Removes and returns the lanes whose key is the first lane's.
-    pub(super) fn take_alike(&mut self, key: impl Fn(usize) -> u64) -> (u64, Self) {
-        let (wanted, mut alike) = (key(self.first()), Self::default());
-        self.lanes().filter(|&lane| key(lane) == wanted).for_each(|lane| alike.insert(lane));
-        *self = *self - alike;
-        (wanted, alike)
-    }
 }
 
 macro_rules! set_operation {

@@ -3,38 +3,45 @@
 //! One block runs at a time on each host thread, with every register held as a column that has a
 //! lane for each of the block's threads. A step applies one op to all the threads that stand at it.
 
-mod access;
 mod block;
-mod calls;
 mod frame;
-mod globals;
+mod frames;
 mod grid;
-mod groups;
 mod journal;
 mod lanes;
 mod map;
 mod mask;
-mod meeting;
-mod runs;
-mod stack;
-mod step;
-mod warp;
+mod memory;
+mod polling;
+mod scheduler;
+mod sync;
+mod workers;
 
-pub(crate) use globals::Globals;
 pub(crate) use grid::grid;
 pub(crate) use map::map;
 
-use crate::compile::Program;
-use crate::{Control, FaultKind, Launch};
+use crate::address::Placement;
+use crate::link::Program;
+use crate::{Address, Assertion, Control, FaultKind, Launch};
 
-const WARP: usize = 32;
+const WARP: usize = ptxmath::warp::LANES;
 
 /// What all the blocks of a launch have in common.
 pub(crate) struct Job<'a> {
     pub(crate) program: &'a Program,
     pub(crate) launch: Launch,
-    pub(crate) parameters: Vec<u8>,
+    pub(crate) placement: Placement,
     pub(crate) control: Control<'a>,
+}
+
+impl Job<'_> {
+    fn blocks(&self) -> u64 {
+        self.launch.grid.into_iter().map(u64::from).product()
+    }
+
+    fn block_threads(&self) -> usize {
+        self.launch.block.iter().product::<u32>() as usize
+    }
 }
 
 /// Why a step did not finish.
@@ -42,8 +49,10 @@ enum Stop {
     Fault {
         lane: usize,
         kind: FaultKind,
+        address: Option<Address>,
+        assertion: Option<Assertion>,
     },
-    /// The block was run ahead of its turn, and cannot go on without the blocks before it.
+    /// The block was run ahead of its turn, and should not go on without the blocks before it.
     OutOfTurn,
     Cancelled,
 }
@@ -51,15 +60,17 @@ enum Stop {
 /// Boxed, so that the usual outcome fits a register.
 type Step<T = ()> = Result<T, Box<Stop>>;
 
+impl Stop {
+    #[cold]
+    fn fault(lane: usize, kind: FaultKind) -> Box<Self> {
+        Box::new(Self::Fault { lane, kind, address: None, assertion: None })
+    }
+}
+
 /// Compiles the loops of an `#[inline(always)]` closure for the host's widest vectors.
 #[inline(always)]
 fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     ptxmath::Backend::best().accelerate(work)
-}
-
-#[cold]
-fn fault<T>(lane: usize, kind: FaultKind) -> Step<T> {
-    Err(Box::new(Stop::Fault { lane, kind }))
 }
 
 /// The x, y and z of a thread or block, with x counting fastest.

@@ -14,12 +14,6 @@ use crate::search::{self, catching, on_all_cores};
 /// Far more than any of the kernels needs, so that a wrong jump fails soon.
 const STEP_BUDGET: u64 = 1 << 22;
 
-/// The one place that turns the executor's optimisation off.
-fn compile(ptx: &str, optimise: bool) -> Result<Module, Error> {
-    let target = if optimise { ".target sm_90\n" } else { ".target sm_90, debug\n" };
-    Module::new(&ptx.replace(".target sm_90\n", target), Options::new())
-}
-
 fn launch(module: &Module, case: &Case, threads: usize) -> Result<Vec<Vec<u8>>, Error> {
     let (step, mut buffers, mut memory) = (&case.steps[0], case.buffers.clone(), Memory::new());
     let addresses: Vec<_> = buffers.iter_mut().map(|buffer| memory.map_mut(buffer)).collect();
@@ -39,7 +33,7 @@ pub(crate) fn check(case: &Case, want: &[Vec<u8>]) -> Result<(), String> {
     let blocks: u32 = case.steps[0].launch.grid.iter().product();
     let several = (blocks > 1).then_some(2 + case.ptx.len() % 3);
     for optimise in [true, false] {
-        let module = catching(|| compile(&case.ptx, optimise))?;
+        let module = catching(|| Module::new(&case.ptx, Options::new().optimise(optimise)))?;
         for threads in once(1).chain(several) {
             catching(|| launch(&module, case, threads))
                 .and_then(|got| search::compare(&got, want))

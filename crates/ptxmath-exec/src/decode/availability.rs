@@ -1,0 +1,190 @@
+//! What a module's `.version` and `.target` allow, and the directives of a function.
+
+use ptxmath_arch::PtxVersion;
+use ptxmath_syntax::{self as syntax, FunctionKind};
+
+use super::{Decoded, unsupported};
+
+/// A pattern, and the first PTX version, times ten, and architecture that have what it matches.
+///
+/// Each word of a pattern must be a word of the opcode, or with `!` must not. `|` parts
+/// alternatives. The core knows the architectures of its own instructions from sm_50 on.
+#[rustfmt::skip]
+const GATES: &[(&str, u8, u32)] = &[
+    ("bfe|bfi|bfind|brev|clz|copysign|popc|prmt|testp|vadd|vshl|vshr", 20, 20),
+    ("fma f32", 20, 20),
+    ("mad rn|rz|rm|rp f32", 20, 20),
+    ("div|rcp|sqrt rn|rz|rm|rp f32", 14, 20),
+    ("div|rcp|sqrt rz|rm|rp f64", 14, 20),
+    ("add|sub|mul rm|rp f32", 14, 20),
+    ("rcp approx f64", 21, 20),
+    ("mad cc", 30, 20),
+    ("madc", 30, 20),
+    ("shf", 31, 32),
+    ("rsqrt ftz f64", 40, 20),
+    ("cc|addc|subc|madc u64|s64", 43, 20),
+    ("lop3", 43, 50),
+    ("neg f16|f16x2", 60, 53),
+    ("abs f16|f16x2", 65, 53),
+    ("cvt pack", 65, 72),
+    ("tanh", 70, 75),
+    ("ex2 f16|f16x2", 70, 75),
+    ("cvt f32 bf16 !rn !rz !rm !rp", 71, 80),
+    ("xorsign", 72, 86),
+    ("bmsk|szext", 76, 70),
+    ("e4m3x2|e5m2x2", 78, 89),
+    ("u16x2|s16x2", 80, 90),
+    ("min|max relu", 80, 90),
+    ("satfinite !e4m3x2 !e5m2x2", 81, 80),
+    ("oob", 81, 90),
+
+    ("ld|st|atom|red !bar !barrier !global !shared !local !const !param", 20, 20),
+    ("ldu", 20, 0),
+    ("cvta|isspacep|prefetch|prefetchu", 20, 20),
+    ("ld|st ca|cg|cs|lu|cv|wb|wt", 20, 20),
+    ("cvta|isspacep const", 31, 20),
+    ("cvta|isspacep param", 77, 70),
+    ("nc", 31, 32),
+    ("weak|relaxed|acquire|release|acq_rel", 60, 70),
+    ("cluster", 78, 90),
+    ("mmio", 82, 70),
+    ("L1::evict_normal|L1::evict_unchanged|L1::evict_first|L1::evict_last|L1::no_allocate", 74, 70),
+    ("L2::64B|L2::128B", 74, 75),
+    ("L2::256B|L2::cache_hint|createpolicy|applypriority", 74, 80),
+    ("ld|st v8 b32|u32|s32|f32", 88, 100),
+    ("ld|st v4 b64|u64|s64|f64", 88, 100),
+    ("shared::cta", 78, 0),
+    ("param::entry|param::func", 83, 0),
+    ("alloca|stacksave|stackrestore", 73, 52),
+    ("ldmatrix", 65, 75),
+    ("stmatrix", 78, 90),
+
+    ("atom|red add f32", 20, 20),
+    ("atom|red add f64", 50, 60),
+    ("atom|red cta|gpu|sys !bar !barrier", 50, 60),
+    ("atom|red and|or|xor|min|max b64|u64|s64", 31, 32),
+    ("atom|red b16|f16", 63, 70),
+    ("atom|red f16x2", 62, 60),
+    ("atom|red bf16|bf16x2", 78, 90),
+    ("atom|red v2|v4|v8", 81, 90),
+
+    ("bar arrive|red", 20, 20),
+    ("bar|barrier cta", 78, 20),
+    ("barrier|warp", 60, 30),
+    ("shfl", 30, 30),
+    ("vote ballot", 20, 20),
+    ("shfl|vote sync", 60, 30),
+    ("match|fence", 60, 70),
+    ("activemask", 62, 30),
+    ("redux", 70, 80),
+    ("elect", 80, 90),
+    ("membar sys", 20, 20),
+    ("proxy alias", 75, 60),
+    ("proxy async", 80, 90),
+    ("nanosleep", 62, 70),
+    ("griddepcontrol", 78, 90),
+    ("pmevent mask", 30, 20),
+    ("brx", 60, 30),
+
+    ("%lanemask_lt|%lanemask_le|%lanemask_eq|%lanemask_ge|%lanemask_gt", 20, 20),
+    ("%dynamic_smem_size|%total_smem_size", 41, 20),
+    ("%aggr_smem_size", 81, 90),
+    ("%reserved_smem_offset", 76, 80),
+    (".reqntid", 21, 0),
+    (".noreturn", 64, 30),
+    (".maxclusterrank", 78, 90),
+];
+
+/// The gates that one module does not pass.
+pub(super) struct Availability {
+    closed: Vec<(&'static str, PtxVersion, u32)>,
+}
+
+impl Availability {
+    pub(super) fn new(syntax: &syntax::Module) -> Self {
+        let all = GATES.iter().map(|&(words, v, sm)| (words, PtxVersion::new(v / 10, v % 10), sm));
+        let is_closed =
+            |&(_, version, sm): &_| syntax.version < version || syntax.target.number() < sm;
+        let mut closed: Vec<_> = all.filter(is_closed).collect();
+        // sm_89 had these later than sm_90 did.
+        if syntax.target.number() == 89 && syntax.version < PtxVersion::new(8, 1) {
+            closed.push(("e4m3x2|e5m2x2", PtxVersion::new(8, 1), 89));
+        }
+        Self { closed }
+    }
+
+    pub(super) fn check_opcode(&self, opcode: &str) -> Decoded {
+        // `shared::cta` counts as `shared` too.
+        let is =
+            |word: &str, wanted: &str| word == wanted || word.split("::").next() == Some(wanted);
+        self.check(opcode, |wanted| opcode.split('.').any(|word| is(word, wanted)))
+    }
+
+    /// A special register or a directive.
+    pub(super) fn check_name(&self, name: &str) -> Decoded {
+        self.check(name, |wanted| wanted.starts_with(['%', '.']) && name.starts_with(wanted))
+    }
+
+    fn check(&self, name: &str, has: impl Fn(&str) -> bool) -> Decoded {
+        let holds = |word: &str| match word.strip_prefix('!') {
+            Some(word) => !has(word),
+            None => word.split('|').any(&has),
+        };
+        match self.closed.iter().find(|(words, ..)| words.split(' ').all(holds)) {
+            Some((_, version, 0)) => Err(format!("`{name}` needs `.version {version}` or later")),
+            Some((_, version, sm)) => {
+                Err(format!("`{name}` needs `.version {version}` and `.target sm_{sm}` or later"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn check_directives(&self, function: &syntax::Function) -> Decoded {
+        let is_kernel = function.kind == FunctionKind::Entry;
+        for directive in &function.directives {
+            let name = format!(".{}", directive.name);
+            let (counts, is_for_kernels) = match directive.name.as_str() {
+                "maxntid" | "reqntid" => (1..=3, true),
+                // These only steer register allocation and scheduling.
+                "maxnreg" | "minnctapersm" | "maxnctapersm" | "maxclusterrank" => (1..=1, true),
+                "abi_preserve" | "abi_preserve_control" => (1..=1, false),
+                "noreturn" => (0..=0, false),
+                _ => return Err(unsupported(&name)),
+            };
+            let has_zero = name.ends_with("ntid") && directive.values.contains(&0);
+            if is_for_kernels != is_kernel || !counts.contains(&directive.values.len()) || has_zero
+            {
+                return Err(format!("`{name}` cannot stand here, or with these numbers"));
+            }
+            self.check_name(&name)?;
+        }
+        let has = |name| function.directives.iter().any(|directive| directive.name == name);
+        if has("maxntid") && has("reqntid") {
+            return Err("`.reqntid` and `.maxntid` exclude each other".to_owned());
+        }
+        Ok(())
+    }
+}
+
+/// What ptxas or the driver would refuse the whole module for.
+pub(super) fn check_header(syntax: &syntax::Module, kind: FunctionKind) -> Decoded {
+    let (version, target) = (syntax.version, syntax.target);
+    let is_known =
+        |option: &str| ["debug", "texmode_unified", "texmode_independent"].contains(&option);
+    if let Some(option) = syntax.target_options.iter().find(|option| !is_known(option)) {
+        return Err(unsupported(&format!(".target {option}")));
+    }
+    match target.min_ptx_version() {
+        _ if version < PtxVersion::new(1, 4) => Err(unsupported(&format!(".version {version}"))),
+        Some(first) if version < first => {
+            Err(format!("`.target {target}` needs `.version {first}` or later"))
+        }
+        _ if kind == FunctionKind::Entry
+            && syntax.has_address_size
+            && syntax.address_size != 64 =>
+        {
+            Err(unsupported(".address_size 32"))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,136 @@
+//! `call`, direct or through a pointer.
+
+use ptxmath::Type;
+use ptxmath_syntax::{Operand, Variable};
+
+use super::scope::{Name, declared_type};
+use super::types::Expect;
+use super::{Decoded, Decoder, Modifiers};
+use crate::ir::{Call, Kind, Slot, Symbol, Trap};
+
+/// The results and parameters of what is called.
+type Formals<'a> = (&'a [Variable], &'a [Variable]);
+
+impl<'a> Decoder<'a> {
+    pub(super) fn call(&mut self, mut words: Modifiers) -> Decoded {
+        words.flag("uni");
+        let (results, rest) = split_list(words.finish()?);
+        let Some((target @ Operand::Name(name), rest)) = rest.split_first() else {
+            return Err(words.wrong_operands());
+        };
+        let (arguments, rest) = split_list(rest);
+        let (callee, pointer, formals) = match (self.named_register(target)?, rest) {
+            (None, []) if name == "__assertfail" => return self.assertion(arguments),
+            (None, []) => {
+                let index = self.callee(name)?;
+                (Some(index), None, self.formals(index))
+            }
+            (Some(_), [Operand::Name(prototype)]) => {
+                self.uses.indirect_calls = true;
+                (None, Some(self.source(target, Type::U64)?), self.prototype(prototype)?)
+            }
+            _ => return Err(words.wrong_operands()),
+        };
+        let mismatch = || format!("the call does not match the parameters of `{name}`");
+        if (results.len(), arguments.len()) != (formals.0.len(), formals.1.len()) {
+            return Err(mismatch());
+        }
+        let top = self.frame.top();
+        let mut call = Call { callee, arguments: Vec::new(), results: Vec::new() };
+        for (operand, formal) in arguments.iter().zip(formals.1) {
+            let (slot, in_registers) = self.slot(operand, formal)?.ok_or_else(mismatch)?;
+            if let Some(expect) = in_registers {
+                let values = self.sources(operand, formal.lanes as usize, expect)?;
+                for (offset, value) in (slot.offset..).step_by(expect.ty.bytes()).zip(values) {
+                    self.emit(Kind::StoreFrame(offset, expect.ty), vec![], vec![value]);
+                }
+            }
+            call.arguments.push(slot);
+        }
+        let mut loads = Vec::new();
+        for (operand, formal) in results.iter().zip(formals.0) {
+            let (slot, in_registers) = self.slot(operand, formal)?.ok_or_else(mismatch)?;
+            if let Some(expect) = in_registers {
+                let offsets = (slot.offset..).step_by(expect.ty.bytes());
+                let registers = self.destinations(operand, formal.lanes as usize, expect)?;
+                loads.extend(
+                    offsets.map(|offset| Kind::LoadFrame(offset, expect.ty)).zip(registers),
+                );
+            }
+            call.results.push(slot);
+        }
+        self.frame.release(top);
+        self.emit(Kind::Call(Box::new(call)), vec![], pointer.into_iter().collect());
+        loads.into_iter().for_each(|(load, result)| self.emit(load, vec![result], vec![]));
+        Ok(())
+    }
+
+    pub(super) fn callee(&mut self, name: &str) -> Decoded<usize> {
+        let index = self.source.functions.callable(name, self.function.span.range().start)?;
+        self.uses.symbols.insert(Symbol::Function(index));
+        Ok(index)
+    }
+
+    fn formals(&self, index: usize) -> Formals<'a> {
+        let function = &self.source.syntax.functions[index];
+        (&function.results, &function.parameters)
+    }
+
+    /// A `.callprototype`, a `.calltargets`, or a table of the functions that may be called.
+    fn prototype(&mut self, name: &str) -> Decoded<Formals<'a>> {
+        let first = match self.lookup(name) {
+            Some(Name::Prototype(results, parameters)) => return Ok((results, parameters)),
+            Some(Name::Targets([first, ..])) => Some(Symbol::Function(self.callee(first)?)),
+            Some(Name::Static(table)) => self.source.statics[table].image.symbols().next(),
+            _ => None,
+        };
+        match first {
+            Some(Symbol::Function(index)) => Ok(self.formals(index)),
+            _ => Err(format!("`{name}` is not a prototype or a list of functions")),
+        }
+    }
+
+    /// Where an argument or result lies, unless it is of the wrong size. Registers and literals
+    /// get a place, and come with the type that they must have.
+    fn slot(
+        &mut self,
+        operand: &Operand,
+        formal: &Variable,
+    ) -> Decoded<Option<(Slot, Option<Expect>)>> {
+        if let Some(slot) = self.parameter_slot(operand) {
+            return Ok((u64::from(slot.bytes) == formal.bytes()).then_some((slot, None)));
+        }
+        if !formal.dimensions.is_empty() {
+            return Ok(None);
+        }
+        let slot = self.frame.reserve(formal.bytes(), formal.ty.bytes())?;
+        Ok(Some((slot, Some(declared_type(formal)?))))
+    }
+
+    fn parameter_slot(&self, operand: &Operand) -> Option<Slot> {
+        let Operand::Name(name) = operand else { return None };
+        if let Name::Frame(_, slot) = self.lookup(name)? { Some(slot) } else { None }
+    }
+
+    /// The driver's own function, which takes the text, file, line and function, and then a size.
+    fn assertion(&mut self, arguments: &[Operand]) -> Decoded {
+        let mut operands = Vec::new();
+        for (argument, ty) in arguments.iter().zip([Type::B64, Type::B64, Type::B32, Type::B64]) {
+            operands.push(match self.parameter_slot(argument) {
+                Some(slot) if slot.bytes as usize == ty.bytes() => self.temporary(
+                    Kind::LoadFrame(slot.offset, ty),
+                    Expect::from(ty).width(),
+                    vec![],
+                ),
+                _ => self.source(argument, ty)?,
+            });
+        }
+        self.leave(Kind::Trap(Trap::Assertion), operands);
+        Ok(())
+    }
+}
+
+/// The list in parentheses that the operands start with, if they do, and the rest.
+fn split_list(operands: &[Operand]) -> (&[Operand], &[Operand]) {
+    if let [Operand::List(list), rest @ ..] = operands { (list, rest) } else { (&[], operands) }
+}

@@ -1,0 +1,140 @@
+//! What each kind of op does to the threads that stand at it.
+
+use ptxmath::warp;
+
+use super::Block;
+use super::transfer::Transfer;
+use crate::address::SHARED_START;
+use crate::ir::{Access, Kind, LaneMask, Op, Special, Trap};
+use crate::run::frame::Frame;
+use crate::run::lanes::Lanes;
+use crate::run::mask::Active;
+use crate::run::memory::View;
+use crate::run::{Step, Stop, WARP};
+use crate::{Assertion, FaultKind, SourceLine};
+
+/// The unit in which a GPU allocates shared memory.
+const SHARED_GRANULE: u32 = 128;
+
+/// Where the threads go after a step.
+pub(super) enum Next<'a> {
+    Op,
+    /// To the next op, but they may be blocked, or have freed others that are further back.
+    Reschedule,
+    Transfer(Transfer<'a>),
+}
+
+impl Block<'_> {
+    /// `base` is where the frame starts in local memory.
+    #[inline(always)]
+    pub(super) fn step<'o>(
+        &mut self,
+        op: &'o Op,
+        base: u32,
+        frame: &mut Frame,
+        active: &Active,
+        view: &mut View,
+    ) -> Step<Next<'o>> {
+        let transfer = |transfer| Ok(Next::Transfer(transfer));
+        match &op.kind {
+            Kind::Eval(operation) => frame.eval(operation, op, active),
+            &Kind::DivisionScale { full, ftz } => frame.division_scale(full, ftz, op, active),
+            Kind::Move => frame.copy(op.results[0], op.operands[0], active),
+            Kind::Pack => frame.pack(op, active),
+            Kind::Unpack => frame.unpack(op, active),
+            &Kind::Special(special) => {
+                frame.write(op.results[0], active, |_, to| self.special(special, to, active));
+            }
+            Kind::FrameAddress(offset) => frame.fill(op.results[0], active, (base + offset).into()),
+            Kind::LoadFrame(offset, _) => {
+                let stack = &self.memory.stack;
+                frame.write(op.results[0], active, |_, to| stack.load(base + offset, to, active));
+            }
+            Kind::StoreFrame(offset, _) => {
+                self.memory.stack.store(base + offset, &frame[op.operands[0]], active);
+            }
+            &Kind::Stack(stack) => self.memory.allocas.apply(stack, op, frame, active)?,
+            Kind::Load(access) => {
+                self.memory.load(access, op, frame, active, view)?;
+                if access.is_strong() {
+                    self.poll(access, active, view);
+                }
+            }
+            Kind::Store(access) => self.memory.store(access, op, frame, active, view)?,
+            &Kind::Atomic(ref access, atomic) => {
+                self.memory.atomic(access, atomic, op, frame, active, view)?;
+                self.poll(access, active, view);
+            }
+            Kind::Fence(_) => {}
+            &Kind::Arrive(collective) => {
+                if !self.collectives.arrive(collective, op, frame, active)? {
+                    return Ok(Next::Reschedule);
+                }
+            }
+            Kind::Receive => self.collectives.receive(op, frame, active),
+            &Kind::Jump(target) => return transfer(Transfer::Jump(target)),
+            &Kind::Wait(target) => return transfer(Transfer::Wait(target)),
+            Kind::Switch(targets) => return transfer(Transfer::Switch(targets)),
+            Kind::Call(call) => return transfer(Transfer::Call(call)),
+            Kind::Return => return transfer(Transfer::Return),
+            Kind::Exit => return transfer(Transfer::Exit),
+            &Kind::Trap(trap) => return Err(self.trap(trap, op, frame, active.mask.first(), view)),
+        }
+        Ok(Next::Op)
+    }
+
+    /// Counts as a step for each thread, so that a spin that cannot end fails in seconds.
+    fn poll(&mut self, access: &Access, active: &Active, view: &View) {
+        let address = self.memory.global_address(access, active.mask.first(), view);
+        self.polling.note(address, self.memory.global_writes);
+        self.steps += active.lanes().len() as u64;
+    }
+
+    fn special(&self, special: Special, to: &mut Lanes, active: &Active) {
+        let (launch, lanes) = (self.job.launch, active.lanes());
+        let shared_bytes = self.job.program.shared.static_bytes as u32 + launch.shared_bytes;
+        let uniform = match special {
+            Special::BlockSize(axis) => launch.block[axis],
+            Special::Block(axis) => self.block_id[axis],
+            Special::GridSize(axis) => launch.grid[axis],
+            Special::DynamicSharedBytes => launch.shared_bytes,
+            Special::TotalSharedBytes => shared_bytes.next_multiple_of(SHARED_GRANULE),
+            Special::AggregateSharedBytes => SHARED_START + shared_bytes,
+            Special::Thread(axis) => {
+                let ids = &self.thread_ids[axis][lanes.clone()];
+                return to.values_mut()[lanes].copy_from_slice(ids);
+            }
+            Special::Lane => return to.fill_with(lanes, |lane| (lane % WARP) as u64),
+            Special::ActiveMask => {
+                return to.fill_with(lanes, |lane| active.mask.0[lane / WARP].into());
+            }
+            Special::LaneMask(which) => {
+                let mask = match which {
+                    LaneMask::Less => warp::lanemask_lt,
+                    LaneMask::LessOrEqual => warp::lanemask_le,
+                    LaneMask::Equal => warp::lanemask_eq,
+                    LaneMask::GreaterOrEqual => warp::lanemask_ge,
+                    LaneMask::Greater => warp::lanemask_gt,
+                };
+                return to.fill_with(lanes, |lane| mask((lane % WARP) as u32).into());
+            }
+        };
+        to.fill_with(lanes, |_| uniform.into());
+    }
+
+    #[cold]
+    fn trap(&self, trap: Trap, op: &Op, frame: &Frame, lane: usize, view: &View) -> Box<Stop> {
+        let kind = FaultKind::Trap(match trap {
+            Trap::Plain => "trap",
+            Trap::Breakpoint => "brkpt",
+            Trap::Assertion => "an assertion failed",
+        });
+        let string = |reg| view.string(frame[reg].get(lane));
+        let assertion = op.operands.first_chunk().and_then(|&[text, file, line, function]| {
+            let origin = SourceLine { file: string(file)?, line: frame[line].get(lane) as u32 };
+            let function = string(function).unwrap_or_default();
+            Some(Assertion { text: string(text)?, origin, function })
+        });
+        Box::new(Stop::Fault { lane, kind, address: None, assertion })
+    }
+}

@@ -1,0 +1,189 @@
+//! Loads and stores.
+
+use super::runs::Runs;
+use super::target::{Store, Target};
+use super::{BlockMemory, View};
+use crate::ir::{Access, Op, Width};
+use crate::run::Step;
+use crate::run::frame::Frame;
+use crate::run::lanes::{Lanes, little_endian, with_width};
+use crate::run::mask::Active;
+
+/// Calls a method with the size of an access as a constant, so that each copy is a single move.
+macro_rules! with_size {
+    ($size:expr, $self:ident.$method:ident $arguments:tt) => {
+        match $size {
+            1 => $self.$method::<1> $arguments,
+            2 => $self.$method::<2> $arguments,
+            4 => $self.$method::<4> $arguments,
+            8 => $self.$method::<8> $arguments,
+            16 => $self.$method::<16> $arguments,
+            32 => $self.$method::<32> $arguments,
+            size => unreachable!("the decoder refuses an access of {size} bytes"),
+        }
+    };
+}
+
+impl BlockMemory {
+    pub(in crate::run) fn load(
+        &mut self,
+        access: &Access,
+        op: &Op,
+        frame: &mut Frame,
+        active: &Active,
+        view: &mut View,
+    ) -> Step {
+        let size = access.ty.bytes() * op.results.len();
+        if let Some(bytes) = self.broadcast(access, frame.constant(op.operands[0]), size, view) {
+            for (&reg, element) in op.results.iter().zip(bytes.chunks_exact(access.ty.bytes())) {
+                frame.fill(reg, active, little_endian(element));
+            }
+            return Ok(());
+        }
+        self.compute_addresses(access, &frame[op.operands[0]], active);
+        if let [reg] = op.results[..] {
+            return frame.write(reg, active, |_, to| {
+                with_size!(size, self.gather(access, to.values_mut(), active, view))
+            });
+        }
+        let mut vectors = std::mem::replace(&mut self.vectors, Lanes::new(Width::B8, 0, 0));
+        let outcome = with_size!(size, self.gather(access, vectors.values_mut(), active, view));
+        for (first, &reg) in op.results.iter().enumerate() {
+            frame.scatter(reg, active, &vectors, first, op.results.len());
+        }
+        self.vectors = vectors;
+        outcome
+    }
+
+    /// The bytes at a fixed, valid address outside global memory, which every thread reads alike.
+    #[inline]
+    fn broadcast<'s>(
+        &'s self,
+        access: &Access,
+        base: Option<u64>,
+        size: usize,
+        view: &'s View,
+    ) -> Option<&'s [u8]> {
+        let address = base.filter(|_| !access.space.is_wide())?.wrapping_add_signed(access.offset);
+        let target = self.target(access.space, address, view);
+        let bytes = match target.store {
+            Store::Shared => &self.shared,
+            Store::Region(index) => view.regions()[index].bytes(),
+            Store::Stack | Store::Allocas | Store::Nothing => return None,
+        };
+        let offset = usize::try_from(address.wrapping_sub(target.origin)).ok()?;
+        bytes.get(offset..)?.get(..size).filter(|_| address & (size as u64 - 1) == 0)
+    }
+
+    fn gather<const N: usize>(
+        &self,
+        access: &Access,
+        to: &mut [[u8; N]],
+        active: &Active,
+        view: &mut View,
+    ) -> Step {
+        let mut runs = Runs::<N>::new(&self.addresses, active);
+        while let Some(lane) = runs.first_left() {
+            let Target { store, origin, len } =
+                self.target(access.space, self.addresses[lane], view);
+            match (store, &mut *view) {
+                (Store::Shared, _) => drop(runs.read(origin, &self.shared, to)),
+                (Store::Stack | Store::Allocas, _) => {
+                    let stack =
+                        if store == Store::Stack { &self.stack } else { &self.allocas.stack };
+                    runs.each_lane(origin, len, |lane, at| stack.read(lane, at, &mut to[lane]));
+                }
+                (Store::Region(index), View::Ahead { regions, journal, .. })
+                    if regions[index].is_writable() =>
+                {
+                    let memory = regions[index].bytes();
+                    if journal.tracks_next_read(index) {
+                        runs.each(origin, len, |lane, at, count| {
+                            journal.read(index, memory, at, to[lane..][..count].as_flattened_mut());
+                        });
+                        journal.check_size()?;
+                    } else {
+                        journal.note_untracked_read(index, runs.read(origin, memory, to));
+                    }
+                }
+                (Store::Region(index), view) => {
+                    runs.read(origin, view.regions()[index].bytes(), to);
+                }
+                (Store::Nothing, _) => {}
+            }
+            if runs.first_left() == Some(lane) {
+                return Err(self.refusal("a read", access, lane, N, view));
+            }
+        }
+        Ok(())
+    }
+
+    pub(in crate::run) fn store(
+        &mut self,
+        access: &Access,
+        op: &Op,
+        frame: &Frame,
+        active: &Active,
+        view: &mut View,
+    ) -> Step {
+        let (count, size) = (op.operands.len() - 1, access.ty.bytes() * (op.operands.len() - 1));
+        self.compute_addresses(access, &frame[op.operands[0]], active);
+        if let [_, reg] = op.operands[..] {
+            return with_size!(size, self.scatter(access, frame[reg].values(), active, view));
+        }
+        let mut vectors = std::mem::replace(&mut self.vectors, Lanes::new(Width::B8, 0, 0));
+        for (first, &reg) in op.operands[1..].iter().enumerate() {
+            with_width!(frame[reg].width, T => {
+                let to = vectors.values_mut::<T>()[active.lanes().start * count..].chunks_exact_mut(count);
+                to.zip(&frame[reg].values::<T>()[active.lanes()]).for_each(|(to, &value)| to[first] = value);
+            });
+        }
+        let outcome = with_size!(size, self.scatter(access, vectors.values(), active, view));
+        self.vectors = vectors;
+        outcome
+    }
+
+    fn scatter<const N: usize>(
+        &mut self,
+        access: &Access,
+        from: &[[u8; N]],
+        active: &Active,
+        view: &mut View,
+    ) -> Step {
+        let mut runs = Runs::<N>::new(&self.addresses, active);
+        while let Some(lane) = runs.first_left() {
+            let Target { store, origin, len } =
+                self.target(access.space, self.addresses[lane], view);
+            match (store, &mut *view) {
+                (Store::Shared, _) => runs.write(origin, &mut self.shared, from),
+                (Store::Stack | Store::Allocas, _) => {
+                    let stack = if store == Store::Stack {
+                        &mut self.stack
+                    } else {
+                        &mut self.allocas.stack
+                    };
+                    runs.each_lane(origin, len, |lane, at| stack.write(lane, at, &from[lane]));
+                }
+                (Store::Region(index), View::InTurn(regions)) => {
+                    runs.write(origin, regions.all_mut()[index].bytes_mut(), from);
+                }
+                (Store::Region(index), View::Ahead { regions, journal, .. })
+                    if regions[index].is_writable() =>
+                {
+                    let memory = regions[index].bytes();
+                    runs.each(origin, len, |lane, at, count| {
+                        journal.write(index, memory, at, from[lane..][..count].as_flattened());
+                    });
+                    journal.check_size()?;
+                }
+                (Store::Region(_) | Store::Nothing, _) => {}
+            }
+            if runs.first_left() == Some(lane) {
+                return Err(self.refusal("a write", access, lane, N, view));
+            }
+            self.writes += u64::from(!matches!(store, Store::Stack | Store::Allocas));
+            self.global_writes += u64::from(matches!(store, Store::Region(_)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,127 @@
+//! Sorts the accesses of a step by the memory that they reach, and finds the warps whose threads
+//! access consecutive elements.
+
+use std::ops::Range;
+
+use crate::run::mask::{Active, Mask, ones};
+use crate::run::{WARP, vectorised};
+
+/// The threads of a step whose accesses, of `N` bytes each, have yet to be made.
+pub(super) struct Runs<'a, const N: usize> {
+    addresses: &'a [[u64; WARP]],
+    left: Mask,
+    warps: Range<usize>,
+}
+
+impl<'a, const N: usize> Runs<'a, N> {
+    pub(super) fn new(addresses: &'a [u64], active: &Active) -> Self {
+        Self { addresses: addresses.as_chunks().0, left: active.mask, warps: active.warps.clone() }
+    }
+
+    pub(super) fn first_left(&self) -> Option<usize> {
+        self.warps.clone().find_map(|warp| Some(warp * WARP + ones(self.left.0[warp]).next()?))
+    }
+
+    /// Takes the threads whose accesses are aligned and within `len` bytes of `origin`. `visit` is
+    /// given a run's first lane, its offset and its length in lanes. Gives offsets that cover them.
+    #[inline]
+    pub(super) fn each(
+        &mut self,
+        origin: u64,
+        len: usize,
+        mut visit: impl FnMut(usize, usize, usize),
+    ) -> Range<usize> {
+        let fits = |address: u64, count: usize| {
+            let last = (len as u64).checked_sub((count * N) as u64);
+            address.is_multiple_of(N as u64)
+                && last.is_some_and(|last| address.wrapping_sub(origin) <= last)
+        };
+        let (mut low, mut high) = (len, 0);
+        let mut take = |lane, address: u64, count: usize| {
+            let offset = address.wrapping_sub(origin) as usize;
+            (low, high) = (low.min(offset), high.max(offset + count * N));
+            visit(lane, offset, count);
+        };
+        // A run that the next warp may continue.
+        let mut open: Option<(usize, u64, usize)> = None;
+        for warp in self.warps.clone().filter(|_| len > 0) {
+            let (word, addresses) = (self.left.0[warp], &self.addresses[warp]);
+            if word == 0 {
+                continue;
+            }
+            let (first, count) = (word.trailing_zeros() as usize, word.count_ones() as usize);
+            let (lane, start) = (warp * WARP + first, addresses[first]);
+            let is_solid = word.leading_zeros() as usize + first + count == WARP;
+            let is_run = is_solid
+                && fits(start, count)
+                && is_consecutive::<N>(&addresses[first..first + count]);
+            self.left.0[warp] = 0;
+            if let Some((from, address, length)) = open.take() {
+                if is_run && from + length == lane && address + (length * N) as u64 == start {
+                    open = Some((from, address, length + count));
+                    continue;
+                }
+                take(from, address, length);
+            }
+            if is_run {
+                open = Some((lane, start, count));
+                continue;
+            }
+            let mut left = 0;
+            for lane in ones(word) {
+                if fits(addresses[lane], 1) {
+                    take(warp * WARP + lane, addresses[lane], 1);
+                } else {
+                    left |= 1 << lane;
+                }
+            }
+            self.left.0[warp] = left;
+        }
+        if let Some((lane, address, count)) = open {
+            take(lane, address, count);
+        }
+        low.min(high)..high
+    }
+
+    /// Takes the threads that read `memory`, whose first byte has the address `origin`.
+    #[inline]
+    pub(super) fn read(&mut self, origin: u64, memory: &[u8], to: &mut [[u8; N]]) -> Range<usize> {
+        self.each(origin, memory.len(), |lane, at, count| match count {
+            1 => to[lane].copy_from_slice(&memory[at..at + N]),
+            _ => to[lane..][..count].as_flattened_mut().copy_from_slice(&memory[at..][..count * N]),
+        })
+    }
+
+    #[inline]
+    pub(super) fn write(&mut self, origin: u64, memory: &mut [u8], from: &[[u8; N]]) {
+        self.each(origin, memory.len(), |lane, at, count| match count {
+            1 => memory[at..at + N].copy_from_slice(&from[lane]),
+            _ => memory[at..][..count * N].copy_from_slice(from[lane..][..count].as_flattened()),
+        });
+    }
+
+    /// As `each`, one thread at a time.
+    #[inline]
+    pub(super) fn each_lane(
+        &mut self,
+        origin: u64,
+        len: usize,
+        mut visit: impl FnMut(usize, usize),
+    ) {
+        self.each(origin, len, |lane, at, count| {
+            (0..count).for_each(|k| visit(lane + k, at + k * N));
+        });
+    }
+}
+
+#[inline]
+fn is_consecutive<const N: usize>(addresses: &[u64]) -> bool {
+    let strays =
+        |(lane, address): (usize, &u64)| address.wrapping_sub((lane * N) as u64) ^ addresses[0];
+    // The last lane settles most cases that fail, and the rest is a loop without branches.
+    addresses.iter().enumerate().next_back().is_some_and(|last| strays(last) == 0)
+        && vectorised(
+            #[inline(always)]
+            || addresses.iter().enumerate().map(strays).fold(0, |any, bits| any | bits) == 0,
+        )
+}

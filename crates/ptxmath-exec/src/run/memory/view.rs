@@ -1,0 +1,46 @@
+//! How a block reaches the memory that it shares with other blocks.
+
+use crate::memory::Regions;
+use crate::run::journal::Journal;
+use crate::run::{Step, Stop};
+
+/// Of an assertion's text or file name.
+const MAX_STRING_BYTES: usize = 4096;
+
+pub(in crate::run) enum View<'v, 'm> {
+    /// Every earlier block is done or suspended, and no other is running.
+    InTurn(&'v mut Regions<'m>),
+    /// It sees memory as it was before some earlier blocks, and its writes are kept for later.
+    Ahead {
+        regions: &'v Regions<'m>,
+        journal: &'v mut Journal,
+        /// Whether a block that has taken so many steps is still worth running.
+        proceeds: &'v dyn Fn(u64) -> bool,
+    },
+}
+
+impl<'m> View<'_, 'm> {
+    #[inline]
+    pub(super) fn regions(&self) -> &Regions<'m> {
+        match self {
+            Self::InTurn(regions) => regions,
+            Self::Ahead { regions, .. } => regions,
+        }
+    }
+
+    pub(in crate::run) fn check(&self, steps: u64) -> Step {
+        match self {
+            Self::Ahead { proceeds, .. } if !proceeds(steps) => Err(Box::new(Stop::OutOfTurn)),
+            Self::InTurn(_) | Self::Ahead { .. } => Ok(()),
+        }
+    }
+
+    /// The C string at a generic address in global or constant memory.
+    pub(in crate::run) fn string(&self, address: u64) -> Option<String> {
+        let region = &self.regions()[self.regions().nearest(address)?];
+        let bytes =
+            region.bytes().get(usize::try_from(address.checked_sub(region.start)?).ok()?..)?;
+        let text = bytes[..bytes.len().min(MAX_STRING_BYTES)].split(|&byte| byte == 0).next()?;
+        Some(String::from_utf8_lossy(text).into_owned())
+    }
+}
