@@ -147,7 +147,7 @@ impl Generator {
         emit!(self, "{guard}mov.b{whole} {{{}}}, {source};", list(&parts));
     }
 
-    /// It has no guard, since ptxas 13.0 loses a guarded move between a vector's elements.
+    /// It has no guard: where that is false, ptxas 13.0 copies `.x` to the element it would write.
     pub(super) fn vector_register(&mut self) {
         let (bits, count) = (self.random.pick(&[16, 32]), self.random.pick(&[2, 4]));
         let sources: Vec<_> = (0..count).map(|_| self.source(bits)).collect();

@@ -158,7 +158,7 @@ impl Generator {
         let values = if lanes == 1 && width == bits && !ty.contains('f') {
             self.operand(bits)
         } else {
-            // ptxas up to 13.0 converts a float's register to the narrower type of a store.
+            // ptxas 13.0 converts a float's register to the narrower type of a store.
             let value = |_| if width > bits { self.opaque(width) } else { self.source(width) };
             braced(&(0..lanes).map(value).collect::<Vec<_>>())
         };

@@ -140,7 +140,7 @@ impl Generator {
         let side = |g: &mut Self| {
             g.among(Together::Nobody, "", |g| g.region(2));
             if at_barrier {
-                // Not `barrier.red`, whose result a GPU gets wrong if a warp is on two lines.
+                // Not `barrier.red`: ptxas 13.0 can lose its result if the other line's is unused.
                 return emit!(g, "barrier.sync 0;");
             }
             let (offer, result) = (g.scratch(bits), g.scratch(32));
