@@ -50,7 +50,7 @@ impl Argument {
         }
     }
 
-    /// Its bytes and alignment as a field. A bare number has neither.
+    /// Its bytes, without padding at the end, and its alignment. A bare number has neither.
     fn layout(&self) -> Option<(Vec<u8>, usize)> {
         match self {
             Self::Address(address) => Self::Scalar(Type::U64, address.bits()).layout(),
@@ -62,9 +62,9 @@ impl Argument {
                     let (field, align) = field.layout()?;
                     bytes.resize(bytes.len().next_multiple_of(align), 0);
                     bytes.extend(field);
+                    bytes.resize(bytes.len().next_multiple_of(align), 0);
                     widest = widest.max(align);
                 }
-                bytes.resize(bytes.len().next_multiple_of(widest), 0);
                 Some((bytes, widest))
             }
             Self::Integer(_) | Self::Float(_) => None,
@@ -119,10 +119,15 @@ impl Parameter {
             // C++ gives an empty struct one byte.
             (Argument::Struct(fields), _) if fields.is_empty() && size == 1 => 0,
             (Argument::Bytes(_) | Argument::Scalar(..) | Argument::Struct(_), _) => {
-                return match argument.layout() {
-                    Some((bytes, _)) if bytes.len() == size => Ok(bytes),
-                    Some((bytes, _)) => Err(self.refuse(&format!("{} bytes", bytes.len()))),
-                    None => Err(self.refuse("a field with no type")),
+                let typeless = || self.refuse("a field with no type");
+                let (mut bytes, align) = argument.layout().ok_or_else(typeless)?;
+                // A packed struct has no padding at its end.
+                if bytes.len() != size {
+                    bytes.resize(bytes.len().next_multiple_of(align), 0);
+                }
+                return match bytes.len() {
+                    given if given == size => Ok(bytes),
+                    given => Err(self.refuse(&format!("{given} bytes"))),
                 };
             }
             (Argument::Address(address), None) if size == 8 => address.bits(),

@@ -134,3 +134,19 @@ pub enum FaultKind {
     #[error("{0}")]
     Trap(&'static str),
 }
+
+impl FaultKind {
+    /// One word for the variant, such as `out-of-bounds`, for logs and other languages.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::OutOfBounds(_) => "out-of-bounds",
+            Self::Misaligned(_) => "misaligned",
+            Self::NotWritable(_) => "not-writable",
+            Self::Deadlock(_) => "deadlock",
+            Self::BadOperand(_) => "bad-operand",
+            Self::StackOverflow => "stack-overflow",
+            Self::StepBudget(_) => "step-budget",
+            Self::Trap(_) => "trap",
+        }
+    }
+}

@@ -44,6 +44,11 @@ impl Decoder<'_> {
         {
             return Err(format!("`{name}` cannot be a {}-bit address: it is a {ty}", least.bits()));
         }
+        if self.floats.contains(&base) {
+            return Err(format!(
+                "the float in `{name}` is not supported as an address: some versions of ptxas convert it"
+            ));
+        }
         Ok(base)
     }
 

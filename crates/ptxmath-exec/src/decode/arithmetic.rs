@@ -43,6 +43,11 @@ impl Decoder<'_> {
                 false => self.source(operand, ty)?,
             });
         }
+        if let ("shl" | "shr", [_, count]) = (mnemonic, sources)
+            && self.named_register(count)?.is_some_and(|(_, ty)| ty == ptxmath_syntax::Type::F16x2)
+        {
+            return Err("a shift count cannot be a .f16x2".to_owned());
+        }
         // The core's subtractions speak of a borrow, and the GPU's one flag holds its opposite.
         let borrows = mnemonic.starts_with("sub");
         if takes_carry {

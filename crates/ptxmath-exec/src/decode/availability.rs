@@ -26,6 +26,7 @@ const GATES: &[(&str, u8, u32)] = &[
     ("lop3", 43, 50),
     ("neg f16|f16x2", 60, 53),
     ("abs f16|f16x2", 65, 53),
+    ("set u16.f16|s16.f16|u32.f16|s32.f16", 65, 53),
     ("cvt pack", 65, 72),
     ("tanh", 70, 75),
     ("ex2 f16|f16x2", 70, 75),
@@ -35,7 +36,7 @@ const GATES: &[(&str, u8, u32)] = &[
     ("e4m3x2|e5m2x2", 78, 89),
     ("u16x2|s16x2", 80, 90),
     ("min|max relu", 80, 90),
-    ("satfinite !e4m3x2 !e5m2x2", 81, 80),
+    ("satfinite !e4m3x2 !e5m2x2", 81, 0),
     ("oob", 81, 90),
 
     ("ld|st|atom|red !bar !barrier !global !shared !local !const !param", 20, 20),
@@ -117,7 +118,10 @@ impl Availability {
         // `shared::cta` counts as `shared` too.
         let is =
             |word: &str, wanted: &str| word == wanted || word.split("::").next() == Some(wanted);
-        self.check(opcode, |wanted| opcode.split('.').any(|word| is(word, wanted)))
+        self.check(opcode, |wanted| match wanted.contains('.') {
+            true => opcode.contains(wanted),
+            false => opcode.split('.').any(|word| is(word, wanted)),
+        })
     }
 
     /// A special register or a directive.

@@ -6,6 +6,7 @@ use ptxmath_syntax::{Operand, Variable};
 use super::scope::{Name, declared_type};
 use super::types::Expect;
 use super::{Decoded, Decoder, Modifiers};
+use crate::Concern;
 use crate::ir::{Call, Kind, Slot, Symbol, Trap};
 
 /// The results and parameters of what is called.
@@ -97,6 +98,12 @@ impl<'a> Decoder<'a> {
         operand: &Operand,
         formal: &Variable,
     ) -> Decoded<Option<(Slot, Option<Expect>)>> {
+        if formal.bytes() == 0 {
+            return Err(format!("the parameter `{}` has no size", formal.name));
+        }
+        if formal.ty == ptxmath_syntax::Type::Pred {
+            self.notes.add(self.line, Concern::Nonstandard, "ptxas refuses a predicate in a call");
+        }
         if let Some(slot) = self.parameter_slot(operand) {
             return Ok((u64::from(slot.bytes) == formal.bytes()).then_some((slot, None)));
         }

@@ -36,6 +36,7 @@ impl Image {
             let expect = Expect::declared(variable.ty).ok_or_else(refuse)?;
             let bits = match initial.value {
                 Value::Integer(value) => Literal::Integer(value).bits(expect)?,
+                Value::F32(bits) if expect.ty == Type::B64 => bits.into(),
                 Value::F32(bits) => Literal::F32(bits).bits(expect)?,
                 Value::F64(bits) if expect.ty == Type::B32 => {
                     Literal::F64(bits).bits(Type::F32.into())?

@@ -118,7 +118,10 @@ impl<'a> Decoder<'a> {
     /// Why [`lookup`](Self::lookup) found nothing.
     pub(super) fn undeclared(&self, name: &str) -> String {
         let early = self.outside(name).and_then(Result::err);
-        early.unwrap_or_else(|| format!("`{name}` is not declared"))
+        // The `a1` of `.global .u32 a<3>`.
+        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let numbered = || self.source.statics[self.outside(stem)?.ok()?].home.clone().err();
+        early.or_else(numbered).unwrap_or_else(|| format!("`{name}` is not declared"))
     }
 
     fn outside(&self, name: &str) -> Option<Decoded<usize>> {

@@ -151,6 +151,7 @@ impl Statics {
                 Err(format!("the shared variable `{name}` cannot have an initial value"))
             }
             Shared if is_extern && is_open => Ok(Home::DynamicShared),
+            _ if is_open && !is_extern => Err(format!("`{name}` has no size")),
             Shared => within(MAX_SHARED_BYTES, Home::Shared),
             Global | Const if is_extern => Err(format!("`{name}` is not defined in this module")),
             Global => within(MAX_GLOBAL_BYTES, Home::Global),
@@ -178,6 +179,8 @@ impl Statics {
             let own = visible.get(name).copied().flatten();
             match own.map(Ok).or_else(|| self.outside(name, at)).transpose()? {
                 None => functions.callable(name, at).map(Symbol::Function),
+                // Only an `.extern` declaration before it lets a variable hold its own address.
+                Some(other) if self[other].from == at => Err(used_early(name)),
                 Some(other) => match self[other].home.clone()? {
                     Home::Global | Home::Const(_) => Ok(Symbol::Variable(other)),
                     _ => Err(format!("the address of `{name}` is no constant")),

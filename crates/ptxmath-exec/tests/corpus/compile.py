@@ -14,6 +14,8 @@ from triton.compiler import ASTSource
 CUDA = {
     "cub": ("cub.cu", []),
     "functions": ("functions.cu", ["-rdc=true"]),
+    "groups": ("groups.cu", ["-lineinfo"]),
+    "groups_debug": ("groups.cu", ["-G"]),
     "numeric": ("numeric.cu", ["-lineinfo"]),
     "numeric_fast": ("numeric.cu", ["--use_fast_math"]),
     "numeric_debug": ("numeric.cu", ["-G"]),

@@ -24,7 +24,7 @@ KERNEL barriers(unsigned *out, const unsigned *x) {
     unsigned v = x[thread()], t = threadIdx.x;
     v += __syncthreads_count(v & 4) + 512 * __syncthreads_and(v % 300) + 1024 * __syncthreads_or(v % 300 == 0);
     ring[t] = v;
-    // Pairs of warps meet at a barrier of their own.
+    // Pairs of warps wait at a barrier of their own.
     asm volatile("bar.sync %0, 64;" ::"r"(1 + t / 64) : "memory");
     v += ring[t ^ 37];
     __syncthreads();

@@ -97,9 +97,7 @@ impl Case {
             let (kernel, arguments) =
                 step.prepare(&module, |index| buffers[index].address()).unwrap();
             let arguments: Vec<_> = arguments.iter().map(|bytes| gpu::Arg::bytes(bytes)).collect();
-            let Launch { grid, block, shared_bytes, .. } = step.launch;
-            let launch = gpu::Launch::new(grid, block).with_shared_bytes(shared_bytes);
-            loaded.kernel(kernel.name()).unwrap().launch(launch, &arguments).unwrap();
+            loaded.kernel(kernel.name()).unwrap().launch(step.launch, &arguments).unwrap();
         }
         let download = |buffer: &gpu::Buffer| {
             buffer.download().unwrap_or_else(|e| panic!("{}: {e}", self.name))

@@ -116,6 +116,16 @@ fn threads(file: &str) -> Vec<Case> {
     cases
 }
 
+fn in_groups(file: &str, kernel: &str) -> Case {
+    let (name, launch) = (format!("{file}/{kernel}"), Launch::linear(8, 256));
+    single(&name, ptx(file), kernel, launch, "out:16*2048 bits:4*2048")
+}
+
+fn groups(file: &str) -> Vec<Case> {
+    let kernels = ["group_sync", "wide_tiles", "grid_barrier", "packed_result"];
+    kernels.map(|kernel| in_groups(file, kernel)).into()
+}
+
 fn cub() -> Vec<Case> {
     let kernels = [
         ("block_reduce", "out:4*20 f32:20*512"),
@@ -203,7 +213,9 @@ fn device_sort() -> Case {
 }
 
 pub(crate) fn cases() -> Vec<Case> {
-    [triton(), numeric(), threads("threads"), threads("threads_debug"), cub()].concat()
+    let (threads, groups) =
+        (["threads", "threads_debug"].map(threads), ["groups", "groups_debug"].map(groups));
+    [triton(), numeric(), threads.concat(), groups.concat(), cub()].concat()
 }
 
 mod needs_toolkit {
@@ -219,6 +231,25 @@ mod needs_toolkit {
     #[ignore = "needs `cargo xtask corpus`"]
     fn every_kernel_gives_the_recorded_bits() {
         recording::replay(include_str!("../recordings/corpus.tsv"), &cases());
+    }
+
+    #[test]
+    #[ignore = "needs `cargo xtask corpus`"]
+    fn an_assertion_gives_its_own_text_file_and_line() {
+        let source = include_str!("../corpus/groups.cu");
+        let line = 1 + source.lines().position(|line| line.contains("assert(")).unwrap() as u32;
+        for file in ["groups", "groups_debug"] {
+            let outcome = in_groups(file, "checked").on_cpu(Control::new());
+            let Err(ptxmath_exec::Error::Fault(fault)) = outcome else { panic!("{file}") };
+            assert!(fault.to_string().contains("block (1, 0, 0), thread (44, 0, 0)"), "{fault}");
+            let assertion = fault.assertion.unwrap();
+            assert!(assertion.text == "thread() != 300" && assertion.function.contains("checked"));
+            // With `-G`, the call is in a helper that has no `.loc`.
+            assert_eq!(fault.origin.is_some(), file == "groups");
+            for origin in fault.origin.into_iter().chain([assertion.origin]) {
+                assert!(origin.file.ends_with("groups.cu") && origin.line == line, "{origin}");
+            }
+        }
     }
 
     /// A recording of a launch that was set up wrongly would prove little.

@@ -189,3 +189,41 @@ fn another_thread_can_cancel_a_launch() {
         assert_eq!(outcome, Err(Error::Cancelled));
     }
 }
+
+#[test]
+fn a_fault_is_data_that_names_the_source_line() {
+    let items = r#".file 1 "softmax.py" .file 2 "standard.py" .section .debug_str { name: .b8 0 }"#;
+    let body =
+        ".loc 1 12 4\n.loc 2 7 2, function_name name, inlined_at 1 12 4\nst.global.u32 [to+66], 1;";
+    let case = Case::simple("", kernel_text(items, body), Launch::linear(1, 1), vec![]);
+    let Err(Error::Fault(fault)) = case.on_cpu(Control::new()) else { panic!() };
+    assert_eq!((fault.line, fault.kind.name()), (8, "out-of-bounds"));
+    assert_eq!(fault.address, Some(Address::of_buffer(0).offset(66)));
+    let origin = fault.origin.as_ref().unwrap();
+    assert_eq!((&*origin.file, origin.line), ("standard.py", 7));
+    assert!(
+        fault.to_string().starts_with("`k`, line 8 (standard.py:7, inlined at softmax.py:12), ")
+    );
+}
+
+#[test]
+fn what_crashes_ptxas_is_refused() {
+    for body in [".reg .v2 .u32 v; mov.u32 r4, v.z;", ".reg .f32 f; add.f32 r4, f + 1, f;"] {
+        assert!(error("", body).starts_with("`k`, line 6: "), "{body}");
+    }
+}
+
+#[test]
+fn alloca_is_bounded() {
+    for (body, message) in [
+        (
+            "alloca.u64 d0, 8; st.local.u32 [d0+8], 1;",
+            "offset 8 of the memory from alloca, which has 8",
+        ),
+        ("again: alloca.u64 d0, 4096; bra again;", "stack overflow"),
+        ("stackrestore.u64 to;", "is not from a stacksave"),
+    ] {
+        let error = error("", body);
+        assert!(error.contains(message), "{body}: {error}");
+    }
+}

@@ -111,21 +111,20 @@ const KERNELS: &[(&str, &str, &str)] = &[
     ),
 ];
 
+/// Loads `r0` to `r3` before a kernel's body, and stores `r4` to `r15` after it.
+pub(crate) fn with_words(body: &str) -> String {
+    let zeros: String = (4..16).map(|n| format!("mov.u32 r{n}, 0; ")).collect();
+    let store = |n: usize| {
+        let [a, b, c, d] = [n, n + 1, n + 2, n + 3];
+        format!("st.global.v4.b32 [to+{}], {{r{a}, r{b}, r{c}, r{d}}}; ", 4 * n)
+    };
+    let stores = [4, 8, 12].map(store).concat();
+    format!("ld.global.v4.b32 {{r0, r1, r2, r3}}, [from]; {zeros}\n{body}\n{stores}")
+}
+
 pub(crate) fn cases() -> Vec<Case> {
     let case = |&(name, items, body): &(&str, &str, &str)| {
-        let zeros: String = (4..16).map(|n| format!("mov.u32 r{n}, 0; ")).collect();
-        let store = |n: usize| {
-            format!(
-                "st.global.v4.b32 [to+{}], {{r{n}, r{}, r{}, r{}}}; ",
-                4 * n,
-                n + 1,
-                n + 2,
-                n + 3
-            )
-        };
-        let stores = [4, 8, 12].map(store).concat();
-        let body =
-            format!("ld.global.v4.b32 {{r0, r1, r2, r3}}, [from]; {zeros}\n{body}\n{stores}");
+        let body = with_words(body);
         let launch = Launch::linear(2, 96).with_shared_bytes(48);
         Case::simple(name, kernel_text(items, &body), launch, Random::named(name).bytes(64 * 192))
     };

@@ -1,10 +1,13 @@
 //! The executor as its users meet it, and against what a GPU computed.
 
+mod availability;
 mod case;
 mod corpus;
+mod device;
 mod expressions;
 mod faults;
 mod features;
+mod forms;
 mod functions;
 mod fuzz;
 mod generator;
@@ -12,10 +15,13 @@ mod ptxas;
 mod random;
 mod recording;
 mod threads;
+mod waiting;
+
+const HEADER: &str = ".version 8.3\n.target sm_90";
 
 /// A module for sm_90.
 fn module_text(items: &str) -> String {
-    format!(".version 8.3\n.target sm_90\n.address_size 64\n{items}\n")
+    format!("{HEADER}\n.address_size 64\n{items}\n")
 }
 
 /// A kernel `k(out, in)`, with `items` before it. Its body starts on line 6 if `items` is one line.

@@ -87,3 +87,51 @@ fn nothing_is_left_over_from_other_blocks() {
                 st.shared.u32 [s], 1; st.local.u32 [l], 1; mov.u32 r4, 1;";
     assert!(outcome(body).unwrap()[0].iter().all(|&byte| byte == 0));
 }
+
+/// Each thread makes accesses of every kind and size, near its own bytes or anywhere.
+#[test]
+fn random_traffic_has_one_result() {
+    for seed in 0..24 {
+        let mut random = Random::named(&format!("traffic {seed}"));
+        // The rarer the far accesses, the more of each wave is committed.
+        let far_blocks = random.pick(&[3, 100, 700, 5000]);
+        let mut body = format!(
+            "ld.global.u32 r2, [from]; rem.u32 r3, r1, {far_blocks}; setp.eq.u32 p1, r3, 2;"
+        );
+        for _ in 0..2 + random.below(6) {
+            let (access, size) = random.pick(&[
+                ("ld.global.u8 r3, [d0]; add.u32 r2, r2, r3", 1),
+                ("ld.global.v2.u32 {r3, r4}, [d0]; mad.lo.u32 r2, r2, r3, r4", 8),
+                ("ld.volatile.u32 r3, [d0]; xor.b32 r2, r2, r3", 4),
+                ("st.global.u8 [d0], r2", 1),
+                ("st.global.u16 [d0], t", 2),
+                ("st.global.v4.u32 [d0], {r2, t, r1, r2}", 16),
+                ("red.global.add.f32 [d0], r2", 4),
+                ("red.global.max.u64 [d0], to", 8),
+                ("atom.global.exch.b32 r2, [d0], r2", 4),
+                ("atom.global.cas.b32 r3, [d0], 0, t; add.u32 r2, r2, r3", 4),
+            ]);
+            let (offset, places) =
+                (random.below(32 / size) * size, 64 * 32 * BLOCKS as usize / size);
+            let near = match random.one_in(3) {
+                true => format!(
+                    "mul.wide.u32 d0, r1, 2048; add.u64 d0, d0, out; mov.u32 r3, %tid.x; mad.wide.u32 d0, r3, {size}, d0;"
+                ),
+                false => format!("add.u64 d0, to, {offset};"),
+            };
+            let far = format!(
+                "mul.hi.u32 r3, r2, 77777; rem.u32 r3, r3, {places}; @p1 mad.wide.u32 d0, r3, {size}, out;"
+            );
+            body += &format!("{near} {} {access};", if random.one_in(2) { &far } else { "" });
+        }
+        outcome(&format!("{body} st.global.u32 [to+60], r2;")).unwrap();
+    }
+}
+
+#[test]
+fn a_stale_read_cannot_hang_a_block() {
+    // Out of turn, a block reads 0 and would count through all of 2^32.
+    let body = "ld.global.u32 r2, [out]; add.u32 r3, r1, 1; bar.sync 0; st.global.u32 [out], r3;
+                count: setp.ne.u32 p0, r2, r1; sub.u32 r2, r2, 1; @p0 bra count;";
+    assert_eq!(word(&outcome(body).unwrap(), 0), BLOCKS);
+}

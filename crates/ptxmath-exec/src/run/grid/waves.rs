@@ -8,7 +8,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use super::in_turn::InTurn;
 use crate::Error;
@@ -31,7 +31,8 @@ const FIRST_TRACKED_READS: u32 = 64;
 /// What the host threads of a wave tell one another.
 struct Wave {
     first_failed: AtomicUsize,
-    /// The steps of the longest block so far, or 0 if none has finished.
+    is_first_finished: AtomicBool,
+    /// The steps of the longest block that has finished.
     longest: AtomicU64,
     total_steps: AtomicU64,
     finished_blocks: AtomicU64,
@@ -60,6 +61,7 @@ pub(super) fn run(
         }
         let wave = Wave {
             first_failed: count.into(),
+            is_first_finished: false.into(),
             longest: longest.into(),
             total_steps: 0.into(),
             finished_blocks: 0.into(),
@@ -101,8 +103,7 @@ impl Wave {
         journal: &mut Journal,
         regions: &Regions,
     ) -> bool {
-        let proceeds =
-            &|steps| chunk < self.first_failed.load(Relaxed) && !self.strays(chunk, steps);
+        let proceeds = &|steps| chunk < self.first_failed.load(Relaxed) && !self.strays(steps);
         let (mut view, threads) =
             (View::Ahead { regions, journal, proceeds }, block.job.block_threads());
         let (count, mut total_steps, mut longest) = (blocks.end - blocks.start, 0, 0);
@@ -111,10 +112,10 @@ impl Wave {
             (total_steps, longest) = (total_steps + block.steps, longest.max(block.steps));
             matches!(progress, Ok(Progress::Finished))
         });
-        // A block that was stopped counts too, so that the next is given longer.
-        self.longest.fetch_max(longest, Relaxed);
         if is_finished {
             journal.close();
+            self.longest.fetch_max(longest, Relaxed);
+            self.is_first_finished.fetch_or(chunk == 0, Relaxed);
             self.total_steps.fetch_add(total_steps, Relaxed);
             self.finished_blocks.fetch_add(count, Relaxed);
         } else {
@@ -124,9 +125,9 @@ impl Wave {
     }
 
     /// Whether a block has run so much longer than the others that a stale read may have sent it
-    /// into an endless loop.
-    fn strays(&self, chunk: usize, steps: u64) -> bool {
-        let longest = self.longest.load(Relaxed);
-        chunk > 0 && longest > 0 && steps > (CHUNK_STEPS + longest).saturating_mul(8)
+    /// into an endless loop. If it is merely long, it is first in the next wave, and has no limit.
+    fn strays(&self, steps: u64) -> bool {
+        self.is_first_finished.load(Relaxed)
+            && steps > (CHUNK_STEPS + self.longest.load(Relaxed)).saturating_mul(8)
     }
 }
