@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use ptxmath::Type;
-use ptxmath_exec::Parameter;
+use ptxmath_exec::{Address, Argument, Parameter};
 
 use crate::files::Pending;
 use crate::npy::{self, Array};
@@ -22,30 +22,6 @@ pub(super) struct Buffer {
     /// Whether the file takes its contents afterwards.
     pub(super) is_saved: bool,
     is_new: bool,
-}
-
-/// A parameter's bytes, with the addresses of buffers still to be filled in.
-#[derive(Default)]
-pub(super) struct Template {
-    bytes: Vec<u8>,
-    /// Offsets in the bytes, and the buffers' numbers.
-    pointers: Vec<(usize, usize)>,
-}
-
-impl Template {
-    pub(super) fn fill(&self, address: impl Fn(usize) -> u64) -> Vec<u8> {
-        let mut bytes = self.bytes.clone();
-        for &(offset, buffer) in &self.pointers {
-            bytes[offset..][..8].copy_from_slice(&address(buffer).to_le_bytes());
-        }
-        bytes
-    }
-
-    /// Adds a field where C would put it.
-    fn push(&mut self, bits: u64, size: usize) {
-        self.bytes.resize(self.bytes.len().next_multiple_of(size), 0);
-        self.bytes.extend(&bits.to_le_bytes()[..size]);
-    }
 }
 
 /// By PTX's name or NumPy's.
@@ -71,70 +47,35 @@ pub(super) fn read(
     text: &str,
     parameter: &Parameter,
     buffers: &mut Vec<Buffer>,
-) -> anyhow::Result<Template> {
-    let mut template = Template::default();
-    let mut fill = || {
-        match text.strip_prefix('{').and_then(|text| text.strip_suffix('}')) {
-            Some(fields)
-                if fields.contains(':')
-                    || parameter.ty().is_none()
-                    || npy::is_path(fields.trim()) =>
-            {
-                let mut fields = fields.split(',').map(str::trim).filter(|field| !field.is_empty());
-                fields.try_for_each(|text| field(text, None, &mut template, buffers))?;
-                // The padding at a struct's end is less than its widest field.
-                if (1..8).contains(&parameter.bytes().wrapping_sub(template.bytes.len())) {
-                    template.bytes.resize(parameter.bytes(), 0);
-                }
-            }
-            _ => {
-                field(text, parameter.value_type(), &mut template, buffers)?;
-                // The calling convention widens anything narrower than 32 bits.
-                if let (Some(Type::U32 | Type::S32), &[.., top]) =
-                    (parameter.ty(), &template.bytes[..])
-                {
-                    let is_signed = matches!(
-                        text.split_once(':').and_then(|(name, _)| type_named(name)),
-                        Some(Type::S8 | Type::S16)
-                    );
-                    template.bytes.resize(
-                        template.bytes.len().max(4),
-                        if is_signed && top >= 0x80 { 0xff } else { 0 },
-                    );
-                }
-            }
+) -> anyhow::Result<Argument> {
+    let argument = match text.strip_prefix('{').and_then(|text| text.strip_suffix('}')) {
+        Some(fields)
+            if fields.contains(':') || parameter.ty().is_none() || npy::is_path(fields.trim()) =>
+        {
+            let fields = fields.split(',').map(str::trim).filter(|field| !field.is_empty());
+            let fields = fields.map(|text| field(text, None, buffers));
+            fields.collect::<Result<_, _>>().map(Argument::Struct)
         }
-        let (wanted, given) = (parameter.bytes(), template.bytes.len());
-        ensure!(given == wanted, "it has {wanted} bytes, and `{text}` makes {given}");
-        Ok(())
+        _ => field(text, parameter.value_type(), buffers),
     };
-    fill().with_context(|| format!("parameter `{}`", parameter.name()))?;
-    Ok(template)
+    argument.with_context(|| format!("parameter `{}`", parameter.name()))
 }
 
-fn field(
-    text: &str,
-    ty: Option<Type>,
-    template: &mut Template,
-    buffers: &mut Vec<Buffer>,
-) -> anyhow::Result<()> {
-    let (prefix, rest) = text.split_once(':').unwrap_or_default();
+/// A buffer has the address that it would have if `buffers` were mapped in order.
+fn field(text: &str, ty: Option<Type>, buffers: &mut Vec<Buffer>) -> anyhow::Result<Argument> {
     if ["null", "none", "nullptr"].contains(&&*text.to_ascii_lowercase()) {
-        template.push(0, 8);
-    } else if let Some(index) = buffer(text, buffers)? {
-        template.push(0, 8);
-        template.pointers.push((template.bytes.len() - 8, index));
-    } else {
-        let (ty, text) = match (type_named(prefix), ty) {
-            (Some(ty), _) => (ty, rest),
-            (None, Some(ty)) => (number_type(text, ty), text),
-            (None, None) => {
-                bail!("write a struct as {{TYPE:VALUE, ...}}, such as {{u32:7, f32:1.5}}")
-            }
-        };
-        template.push(value::parse(text, ty)?, ty.bytes());
+        return Ok(Address::NULL.into());
     }
-    Ok(())
+    if let Some(index) = buffer(text, buffers)? {
+        return Ok(Address::of_buffer(index).into());
+    }
+    let (prefix, rest) = text.split_once(':').unwrap_or_default();
+    let (ty, text) = match (type_named(prefix), ty) {
+        (Some(ty), _) => (ty, rest),
+        (None, Some(ty)) => (number_type(text, ty), text),
+        (None, None) => bail!("write a struct as {{TYPE:VALUE, ...}}, such as {{u32:7, f32:1.5}}"),
+    };
+    Ok(Argument::Scalar(ty, value::parse(text, ty)?))
 }
 
 /// Where the code leaves a parameter as bare bits, a number that is no integer is a float.

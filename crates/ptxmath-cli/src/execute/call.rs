@@ -112,11 +112,12 @@ fn read_arguments(function: &Function, texts: &[&str]) -> anyhow::Result<(Vec<u6
             columns[index] = array.data;
         } else {
             let mut buffers = Vec::new();
-            columns[index].extend(arguments::read(text, parameter, &mut buffers)?.fill(|_| 0));
+            let value = arguments::read(text, parameter, &mut buffers)?;
             ensure!(
                 buffers.is_empty(),
                 "`call` passes no pointers; use a kernel and `ptxmath run`"
             );
+            columns[index].extend(parameter.encode(&value)?);
         }
     }
     let calls = texts.len().checked_div(parameters.len()).unwrap_or(1);

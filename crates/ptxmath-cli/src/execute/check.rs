@@ -15,6 +15,7 @@ use crate::{Answer, output};
   ptxas         the result rests on the model of what ptxas fuses and folds
   atomic-order  the GPU's result depends on the order of floating-point atomics
   assumed       nobody has measured the instruction on this architecture
+  nonstandard   it runs here, but ptxas refuses the spelling
 
 The exit status is 1 if something is unsupported, or with --strict if anything is listed.
 

@@ -5,10 +5,10 @@ use std::fmt::Write;
 use anyhow::{Context, ensure};
 use ptxmath::ArchId;
 use ptxmath_device::{Arg, Buffer, Device, Launch, Module};
+use ptxmath_exec::{Address, Argument, Kernel};
 use ptxmath_gen::Toolkit;
 use ptxmath_syntax::{Space, Variable};
 
-use super::arguments::Template;
 use crate::output;
 
 const WRAPPER: &str = "ptxmath_compare_gpu";
@@ -45,19 +45,20 @@ impl Gpu {
     pub(super) fn launch(
         &self,
         (ptx, fmad): (&str, bool),
-        kernel: &str,
-        launch: ptxmath_exec::Launch,
-        templates: &[Template],
+        kernel: &Kernel,
+        launch: Launch,
+        values: &[Argument],
         arrays: &[&[u8]],
     ) -> anyhow::Result<Vec<Vec<u8>>> {
         let buffers = self.upload(arrays)?;
-        let bytes: Vec<_> = templates
-            .iter()
-            .map(|template| template.fill(|index| buffers[index].address()))
-            .collect();
+        let on_gpu = |address: Address| {
+            address.buffer_index().map_or(address, |at| Address::from_bits(buffers[at].address()))
+        };
+        let pairs = kernel.parameters().iter().zip(values);
+        let bytes = pairs.map(|(parameter, value)| parameter.encode(&value.relocate(&on_gpu)));
+        let bytes = bytes.collect::<Result<Vec<_>, _>>()?;
         let arguments: Vec<_> = bytes.iter().map(|bytes| Arg::bytes(bytes)).collect();
-        let launch = Launch::new(launch.grid, launch.block).with_shared_bytes(launch.shared_bytes);
-        self.load(ptx, fmad)?.kernel(kernel)?.launch(launch, &arguments)?;
+        self.load(ptx, fmad)?.kernel(kernel.name())?.launch(launch, &arguments)?;
         Ok(buffers.iter().map(Buffer::download).collect::<Result<_, _>>()?)
     }
 

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use ptxmath_exec::{Address, Argument, Launch, Memory};
+use ptxmath_exec::{Launch, Memory};
 
 use super::arguments::{self, Buffer};
 use super::compare::{Comparison, shown};
@@ -76,11 +76,11 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let (texts, parameters) = (trimmed(&args.arguments), kernel.parameters());
     check_count(texts.len() == parameters.len(), kernel.name(), parameters, texts.len())?;
     let mut buffers = Vec::new();
-    let templates = texts
+    let values = texts
         .iter()
         .zip(parameters)
         .map(|(text, parameter)| arguments::read(text, parameter, &mut buffers));
-    let templates = templates.collect::<anyhow::Result<Vec<_>>>()?;
+    let values = values.collect::<anyhow::Result<Vec<_>>>()?;
     let mut variables = Vec::new();
     for text in &args.variable {
         let (name, path) = text.split_once('=').context("write --variable as NAME=FILE.npy")?;
@@ -92,23 +92,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let mut memory = Memory::new();
     buffers.iter_mut().for_each(|buffer| _ = memory.map_mut(&mut buffer.array.data));
     variables.iter_mut().for_each(|(name, array)| memory.bind(name, &mut array.data));
-    let fill = |template: &arguments::Template| {
-        Argument::Bytes(template.fill(|index| Address::of_buffer(index).bits()))
-    };
     // The CPU goes first, so that a GPU never gets a kernel that goes out of bounds.
-    let outcome = kernel.launch(
-        launch,
-        &templates.iter().map(fill).collect::<Vec<_>>(),
-        &mut memory,
-        args.running.control(),
-    );
+    let outcome = kernel.launch(launch, &values, &mut memory, args.running.control());
     outcome.map_err(|error| name_files(&error, &buffers))?;
 
     let before: Vec<&[u8]> = before.iter().map(Vec::as_slice).collect();
     let on_gpu = gpu
-        .map(|gpu| {
-            gpu.launch((&ptx, args.source.fmad()), kernel.name(), launch, &templates, &before)
-        })
+        .map(|gpu| gpu.launch((&ptx, args.source.fmad()), &kernel, launch, &values, &before))
         .transpose()?;
     let saved = buffers.iter().filter(|buffer| buffer.is_saved);
     Array::write_all(saved.map(|buffer| (&buffer.array, &buffer.path)))?;

@@ -138,6 +138,16 @@ fn run_passes_structs_null_and_variables() {
 }
 
 #[test]
+fn a_struct_must_fill_its_parameter() {
+    let folder = Folder::new();
+    let ptx = ".version 8.0 .target sm_90 .address_size 64 .entry k(.param .align 8 .b8 s[8]) {}";
+    fs::write(folder.0.path().join("struct.ptx"), ptx).unwrap();
+    folder.run("run struct.ptx k --grid 1 --block 1 '{u32:7, u32:8}'", 0);
+    let error = folder.run("run struct.ptx k --grid 1 --block 1 '{u32:7}'", 2);
+    assert!(error.contains("8 bytes") && error.contains('4'), "{error}");
+}
+
+#[test]
 fn a_bad_launch_says_why_and_writes_nothing() {
     let folder = Folder::new();
     for (rest, message) in [
@@ -147,7 +157,7 @@ fn a_bad_launch_says_why_and_writes_nothing() {
         ),
         ("4 1 x.npy out:z.npy:f32:4", "give --block"),
         ("--block 4 4 1 x.npy", "takes 4 arguments (u32, f32, u64, u64), and got 3"),
-        ("--block 4 x.npy 1 x.npy y.npy", "parameter `count`: it has 4 bytes, and `x.npy` makes 8"),
+        ("--block 4 x.npy 1 x.npy y.npy", "`count` is u32 (4 bytes) and cannot take an array"),
         ("--block 4 4 1 x.npy out:z.npy", "out:FILE.npy:TYPE:SHAPE"),
         ("--block 4 4 1 x.npy out:z.npy:f32:99999999999x99999999999", "no memory"),
         ("--block 2000 4 1 x.npy y.npy", "the block is [2000, 1, 1]"),
