@@ -9,6 +9,7 @@
 use std::ops::Range;
 use std::slice;
 
+use ptxmath_exec::Storage;
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 
@@ -16,7 +17,8 @@ use crate::errors::value_error;
 
 pub(crate) type Buffer = PyBuffer<u8>;
 
-fn extent(buffer: &Buffer) -> PyResult<Range<usize>> {
+/// The host addresses of its bytes.
+pub(crate) fn extent(buffer: &Buffer) -> PyResult<Range<usize>> {
     if !buffer.is_c_contiguous() {
         return Err(value_error("the buffer is not contiguous"));
     }
@@ -25,7 +27,7 @@ fn extent(buffer: &Buffer) -> PyResult<Range<usize>> {
     Ok(start..start + buffer.len_bytes())
 }
 
-fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
+pub(crate) fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
     a.start < b.end && b.start < a.end
 }
 
@@ -101,4 +103,29 @@ pub(crate) fn regions(buffers: &mut [Buffer]) -> PyResult<Regions<'_>> {
         });
     }
     Ok((regions, places.into_iter().flatten().collect()))
+}
+
+/// A buffer that a device keeps. Its owner must see that no two of its own overlap.
+pub(crate) struct Kept {
+    buffer: Buffer,
+    bytes: Range<usize>,
+}
+
+impl Kept {
+    pub(crate) fn new(buffer: Buffer) -> PyResult<Self> {
+        Ok(Self { bytes: extent(&buffer)?, buffer })
+    }
+}
+
+impl Storage for Kept {
+    fn bytes(&self) -> &[u8] {
+        // SAFETY: the buffer is held for as long as `self`.
+        unsafe { slice::from_raw_parts(pointer(&self.bytes), self.bytes.len()) }
+    }
+
+    fn bytes_mut(&mut self) -> Option<&mut [u8]> {
+        // SAFETY: as above; it is writable, and the device borrows nothing that overlaps it.
+        (!self.buffer.readonly())
+            .then(|| unsafe { slice::from_raw_parts_mut(pointer(&self.bytes), self.bytes.len()) })
+    }
 }

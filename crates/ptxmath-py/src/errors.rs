@@ -2,8 +2,10 @@
 
 use std::fmt::Display;
 
+use ptxmath_exec::{Address, Error, Fault, Place, SourceLine};
+use pyo3::create_exception;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
-use pyo3::{PyErr, create_exception};
+use pyo3::prelude::*;
 
 create_exception!(ptxmath, DeviceError, PyRuntimeError, "There is no driver, or no visible GPU.");
 create_exception!(
@@ -18,16 +20,60 @@ create_exception!(
     PyRuntimeError,
     "Running PTX failed: a bad address, a trap, a deadlock or an exhausted step budget."
 );
+create_exception!(
+    ptxmath,
+    UnsupportedPTX,
+    PyValueError,
+    "A line of PTX cannot be run exactly, or is past a limit. Nothing has run."
+);
 
 pub(crate) fn value_error(error: impl Display) -> PyErr {
     PyValueError::new_err(error.to_string())
 }
 
-pub(crate) fn from_exec(error: ptxmath_exec::Error) -> PyErr {
-    match error {
-        ptxmath_exec::Error::Fault(_) => KernelFault::new_err(error.to_string()),
-        _ => value_error(error),
+pub(crate) fn from_exec(error: Error) -> PyErr {
+    let text = error.to_string();
+    match &error {
+        Error::Fault(fault) => with_fields(KernelFault::new_err(text), |to| set_fault(to, fault)),
+        Error::Refused { function, line, reason, origin, .. } => {
+            with_fields(UnsupportedPTX::new_err(text), |to| {
+                to.setattr("function", function)?;
+                to.setattr("line", line)?;
+                to.setattr("reason", reason)?;
+                to.setattr("origin", origin.as_ref().map(file_and_line))
+            })
+        }
+        _ => PyValueError::new_err(text),
     }
+}
+
+fn with_fields(error: PyErr, set: impl FnOnce(&Bound<'_, PyAny>) -> PyResult<()>) -> PyErr {
+    Python::attach(|py| set(error.value(py)).err()).unwrap_or(error)
+}
+
+fn file_and_line(origin: &SourceLine) -> (&str, u32) {
+    (&origin.file, origin.line)
+}
+
+fn set_fault(to: &Bound<'_, PyAny>, fault: &Fault) -> PyResult<()> {
+    let triple = <(u32, u32, u32)>::from;
+    let (block, thread, element) = match fault.place {
+        Place::Thread { block, thread } => (Some(triple(block)), Some(triple(thread)), None),
+        Place::Element(index) => (None, None, Some(index)),
+    };
+    to.setattr("kind", fault.kind.name())?;
+    to.setattr("entry", &fault.entry)?;
+    to.setattr("function", &fault.function)?;
+    to.setattr("line", fault.line)?;
+    to.setattr("block", block)?;
+    to.setattr("thread", thread)?;
+    to.setattr("element", element)?;
+    to.setattr("address", fault.address.map(Address::bits))?;
+    to.setattr("origin", fault.origin.as_ref().map(file_and_line))?;
+    to.setattr("inlined_at", fault.inlined_at.as_ref().map(file_and_line))?;
+    let assertion = fault.assertion.as_ref();
+    to.setattr("assertion", assertion.map(|assertion| &assertion.text))?;
+    to.setattr("assertion_origin", assertion.map(|assertion| file_and_line(&assertion.origin)))
 }
 
 pub(crate) fn from_gen(error: ptxmath_gen::Error) -> PyErr {

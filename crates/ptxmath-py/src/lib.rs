@@ -6,8 +6,10 @@
 mod arch;
 mod buffers;
 mod cuda;
+mod device;
 mod errors;
 mod instruction;
+mod launch;
 mod matmul;
 mod module;
 
@@ -18,7 +20,9 @@ mod _native {
     #[pymodule_export]
     use crate::cuda::{Toolkit, math_functions};
     #[pymodule_export]
-    use crate::errors::{DeviceError, KernelFault, ToolkitError};
+    use crate::device::{EmulatedDevice, LoadedModule};
+    #[pymodule_export]
+    use crate::errors::{DeviceError, KernelFault, ToolkitError, UnsupportedPTX};
     #[pymodule_export]
     use crate::instruction::{Evaluator, Instruction, instructions};
     #[pymodule_export]

@@ -1,21 +1,15 @@
-//! Running PTX, in a way that Ctrl-C can stop.
+//! A module that runs on borrowed arrays.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
-use std::time::Duration;
-
-use ptxmath_exec::{Address, Argument, Control, Launch, Memory, Options, Parameter};
+use ptxmath_exec::{Address, Memory, Options, Parameter};
 use pyo3::prelude::*;
 
 use crate::arch::{Arch, ArchArgument};
 use crate::buffers::{self, Buffer, Region};
 use crate::errors::{from_exec, value_error};
-
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
+use crate::launch::{Resources, Shape, Value, arguments, interruptible, launch};
 
 #[pyclass(module = "ptxmath._native", frozen)]
-pub(crate) struct Module(ptxmath_exec::Module);
+pub(crate) struct Module(pub(crate) ptxmath_exec::Module);
 
 /// Name, type (`None` for a struct) and size.
 type Described = (String, Option<String>, usize);
@@ -29,66 +23,6 @@ fn describe(parameters: &[Parameter]) -> Vec<Described> {
         )
     };
     parameters.iter().map(describe).collect()
-}
-
-/// A kernel's argument. Arrays are named by their place in the list of buffers.
-#[derive(FromPyObject)]
-enum Value {
-    Integer(i128),
-    Float(f64),
-    /// `None` is null.
-    Pointer((Option<usize>,)),
-    /// Bytes, and the offsets at which to put the addresses of buffers.
-    Struct(Vec<u8>, Vec<(usize, usize)>),
-}
-
-impl Value {
-    fn into_argument(self, addresses: &[Address]) -> Option<Argument> {
-        Some(match self {
-            Self::Integer(value) => Argument::Integer(value),
-            Self::Float(value) => Argument::Float(value),
-            Self::Pointer((None,)) => Address::NULL.into(),
-            Self::Pointer((Some(buffer),)) => (*addresses.get(buffer)?).into(),
-            Self::Struct(mut bytes, pointers) => {
-                for (offset, buffer) in pointers {
-                    *bytes.get_mut(offset..)?.first_chunk_mut()? =
-                        addresses.get(buffer)?.bits().to_le_bytes();
-                }
-                Argument::Bytes(bytes)
-            }
-        })
-    }
-}
-
-/// The number of host threads, and any step budget.
-type Resources = (usize, Option<u64>);
-
-/// Runs `work` on another thread, while this one looks for signals and otherwise frees the GIL.
-fn interruptible(
-    py: Python<'_>,
-    (threads, step_budget): Resources,
-    work: impl FnOnce(Control<'_>) -> Result<(), ptxmath_exec::Error> + Send,
-) -> PyResult<()> {
-    let cancel = AtomicBool::new(false);
-    let control = Control::new().threads(threads).cancel_on(&cancel);
-    let control = step_budget.map_or(control, |budget| control.step_budget(budget));
-    py.detach(|| {
-        thread::scope(|scope| {
-            let (sender, receiver) = mpsc::channel();
-            thread::Builder::new().spawn_scoped(scope, move || sender.send(work(control)))?;
-            loop {
-                match receiver.recv_timeout(SIGNAL_INTERVAL) {
-                    Ok(outcome) => return outcome.map_err(from_exec),
-                    // The worker panicked, which the scope passes on.
-                    Err(RecvTimeoutError::Disconnected) => return Ok(()),
-                    Err(RecvTimeoutError::Timeout) => {
-                        Python::attach(|py| py.check_signals())
-                            .inspect_err(|_| cancel.store(true, Ordering::Relaxed))?;
-                    }
-                }
-            }
-        })
-    })
 }
 
 #[pymethods]
@@ -130,7 +64,7 @@ impl Module {
         &self,
         py: Python<'_>,
         name: &str,
-        shape: ([u32; 3], [u32; 3], u32),
+        shape: Shape,
         values: Vec<Value>,
         mut buffers: Vec<Buffer>,
         variables: Vec<String>,
@@ -160,13 +94,9 @@ impl Module {
             .iter()
             .map(|&(region, offset)| Address::of_buffer(region).offset(offset as i64))
             .collect();
-        let arguments: Option<Vec<Argument>> =
-            values.into_iter().map(|value| value.into_argument(&addresses)).collect();
-        let arguments = arguments.ok_or_else(|| value_error("an argument names no buffer"))?;
-        let (grid, block, shared_bytes) = shape;
-        let launch = Launch::new(grid, block).with_shared_bytes(shared_bytes);
+        let arguments = arguments(values, &addresses)?;
         interruptible(py, resources, |control| {
-            kernel.launch(launch, &arguments, &mut memory, control)
+            kernel.launch(launch(shape), &arguments, &mut memory, control)
         })
     }
 

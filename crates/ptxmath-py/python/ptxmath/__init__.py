@@ -6,11 +6,13 @@
 
 from ._approx import cos, ex2, lg2, rcp, rsqrt, sin, sqrt, tanh
 from ._arch import Device, Target, devices, parse_arch_list
+from ._arguments import Parameter, Struct
 from ._cuda import MathFunction, compile_cuda, math_function
+from ._device import EmulatedDevice, LoadedModule
 from ._eval import eval as eval
 from ._eval import get_num_threads, set_num_threads
 from ._matmul import matmul
-from ._module import Module, Parameter, Struct
+from ._module import Module
 from ._native import VERSION as __version__
 from ._native import (
     Arch,
@@ -18,6 +20,7 @@ from ._native import (
     Instruction,
     KernelFault,
     ToolkitError,
+    UnsupportedPTX,
     convert_arch_list,
     instructions,
 )
@@ -27,14 +30,17 @@ __all__ = [
     "Arch",
     "Device",
     "DeviceError",
+    "EmulatedDevice",
     "Instruction",
     "KernelFault",
+    "LoadedModule",
     "MathFunction",
     "Module",
     "Parameter",
     "Struct",
     "Target",
     "ToolkitError",
+    "UnsupportedPTX",
     "__version__",
     "compile_cuda",
     "convert_arch_list",

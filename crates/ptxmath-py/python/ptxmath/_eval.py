@@ -14,16 +14,22 @@ from ._arrays import Array, as_array, has_dtype, like_inputs, map_elements
 from ._native import Arch, Instruction
 from ._types import convert, dtype_of, float_type, lane_dtype, native, to_operand
 
-_threads = (
+_CORES = (
     len(os.sched_getaffinity(0))
     if hasattr(os, "sched_getaffinity")
     else os.cpu_count() or 1
 )
+_threads = _CORES
 
 
 def get_num_threads() -> int:
     """How many threads a call may use: by default, one for each core."""
     return _threads
+
+
+def chosen_threads() -> int:
+    """The limit, or 0 if there is none, which lets a small launch stay on one thread."""
+    return 0 if _threads == _CORES else _threads
 
 
 def set_num_threads(count: int) -> None:

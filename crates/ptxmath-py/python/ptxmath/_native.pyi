@@ -9,8 +9,27 @@ _Resources: TypeAlias = tuple[int, int | None]
 VERSION: str
 
 class DeviceError(RuntimeError): ...
-class KernelFault(RuntimeError): ...
 class ToolkitError(RuntimeError): ...
+
+class KernelFault(RuntimeError):
+    kind: str
+    entry: str
+    function: str
+    line: int
+    block: tuple[int, int, int] | None
+    thread: tuple[int, int, int] | None
+    element: int | None
+    address: int | None
+    origin: tuple[str, int] | None
+    inlined_at: tuple[str, int] | None
+    assertion: str | None
+    assertion_origin: tuple[str, int] | None
+
+class UnsupportedPTX(ValueError):
+    function: str
+    line: int
+    reason: str
+    origin: tuple[str, int] | None
 
 @final
 class Arch:
@@ -67,6 +86,38 @@ class Module:
     ) -> None: ...
     def call(
         self,
+        name: str,
+        arguments: Sequence[Any],
+        results: Sequence[Any],
+        resources: _Resources,
+    ) -> None: ...
+
+@final
+class LoadedModule: ...
+
+@final
+class EmulatedDevice:
+    def __new__(cls) -> EmulatedDevice: ...
+    def allocate(self, size: int) -> int: ...
+    def map(self, buffer: Any, address: int | None) -> int: ...
+    def free(self, address: int) -> None: ...
+    def read(self, address: int, size: int) -> bytearray: ...
+    def write(self, address: int, buffer: Any) -> None: ...
+    def load(self, module: Module) -> LoadedModule: ...
+    def unload(self, module: LoadedModule) -> None: ...
+    def variable(self, module: LoadedModule, name: str) -> tuple[int, int]: ...
+    def launch(
+        self,
+        module: LoadedModule,
+        name: str,
+        shape: tuple[Sequence[int], Sequence[int], int],
+        values: Sequence[object],
+        buffers: Sequence[Any],
+        resources: _Resources,
+    ) -> None: ...
+    def call(
+        self,
+        module: LoadedModule,
         name: str,
         arguments: Sequence[Any],
         results: Sequence[Any],

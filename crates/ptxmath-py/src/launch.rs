@@ -1,0 +1,86 @@
+//! What a module and a device both need to run PTX: its arguments, and a way for Ctrl-C to stop it.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use ptxmath::Type;
+use ptxmath_exec::{Address, Argument, Control, Launch};
+use pyo3::prelude::*;
+
+use crate::errors::{from_exec, value_error};
+
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
+
+/// The grid, the block and the dynamic shared memory.
+pub(crate) type Shape = ([u32; 3], [u32; 3], u32);
+
+pub(crate) fn launch((grid, block, shared_bytes): Shape) -> Launch {
+    Launch::new(grid, block).with_shared_bytes(shared_bytes)
+}
+
+/// A kernel's argument. Arrays are named by their place in the list of buffers.
+#[derive(FromPyObject)]
+pub(crate) enum Value {
+    Integer(i128),
+    Float(f64),
+    /// `None` is null.
+    Pointer((Option<usize>,)),
+    /// Bytes, and their alignment as a field.
+    Bytes(Vec<u8>, usize),
+    Struct(Vec<Value>),
+}
+
+pub(crate) fn arguments(values: Vec<Value>, addresses: &[Address]) -> PyResult<Vec<Argument>> {
+    let argument = |value| match value {
+        Value::Integer(value) => Ok(Argument::Integer(value)),
+        Value::Float(value) => Ok(Argument::Float(value)),
+        Value::Pointer((None,)) => Ok(Address::NULL.into()),
+        Value::Pointer((Some(buffer),)) => {
+            let address = addresses.get(buffer).map(|&address| address.into());
+            address.ok_or_else(|| value_error("an argument names no buffer"))
+        }
+        Value::Bytes(bytes, align) => {
+            let ty = [Type::U64, Type::U32, Type::U16].into_iter().find(|ty| ty.bytes() <= align);
+            let Some(ty) = ty else { return Ok(Argument::Bytes(bytes)) };
+            let bits =
+                |word: &[u8]| word.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            let words = bytes.chunks(ty.bytes()).map(|word| Argument::Scalar(ty, bits(word)));
+            Ok(Argument::Struct(words.collect()))
+        }
+        Value::Struct(fields) => arguments(fields, addresses).map(Argument::Struct),
+    };
+    values.into_iter().map(argument).collect()
+}
+
+/// The number of host threads or 0 for the executor's choice, and any step budget.
+pub(crate) type Resources = (usize, Option<u64>);
+
+/// Runs `work` on another thread, while this one looks for signals and otherwise frees the GIL.
+pub(crate) fn interruptible(
+    py: Python<'_>,
+    (threads, step_budget): Resources,
+    work: impl FnOnce(Control<'_>) -> Result<(), ptxmath_exec::Error> + Send,
+) -> PyResult<()> {
+    let cancel = AtomicBool::new(false);
+    let control = Control::new().threads(threads).cancel_on(&cancel);
+    let control = step_budget.map_or(control, |budget| control.step_budget(budget));
+    py.detach(|| {
+        thread::scope(|scope| {
+            let (sender, receiver) = mpsc::channel();
+            thread::Builder::new().spawn_scoped(scope, move || sender.send(work(control)))?;
+            loop {
+                match receiver.recv_timeout(SIGNAL_INTERVAL) {
+                    Ok(outcome) => return outcome.map_err(from_exec),
+                    // The worker panicked, which the scope passes on.
+                    Err(RecvTimeoutError::Disconnected) => return Ok(()),
+                    Err(RecvTimeoutError::Timeout) => {
+                        Python::attach(|py| py.check_signals())
+                            .inspect_err(|_| cancel.store(true, Ordering::Relaxed))?;
+                    }
+                }
+            }
+        })
+    })
+}
