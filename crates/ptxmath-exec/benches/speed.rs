@@ -1,12 +1,12 @@
 //! The executor beside its peers: `cargo xtask corpus`, then `cargo bench -p ptxmath-exec`.
 //!
-//! Each time is the least of several, in nanoseconds for an element, on one thread unless it says.
+//! Each time is the least of several, in nanoseconds for an element, on one thread.
 
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
-use std::{env, fs, thread};
+use std::{env, fs};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use ptxmath_exec::{Address, Control, Kernel, Launch, Memory, Module};
@@ -67,7 +67,7 @@ fn function<T: Pod>(module: &Module, name: &str, inputs: &[T], libm: impl Fn(T) 
     );
 }
 
-fn softmax(kernel: &Kernel, rows: usize, threads: usize) -> f64 {
+fn softmax(kernel: &Kernel, rows: usize) -> f64 {
     let x = inputs(rows * WIDTH, -8.0, 8.0);
     let mut y = x.clone();
     let mut memory = Memory::new();
@@ -76,7 +76,7 @@ fn softmax(kernel: &Kernel, rows: usize, threads: usize) -> f64 {
         [memory.map_mut(&mut y).into(), memory.map(&x).into(), WIDTH.into(), scratch(), scratch()];
     let launch = Launch::linear(rows as u32, 128).with_shared_bytes(16);
     least_time(x.len(), || {
-        kernel.launch(launch, &arguments, &mut memory, Control::new().threads(threads)).unwrap()
+        kernel.launch(launch, &arguments, &mut memory, Control::new().threads(1)).unwrap()
     })
 }
 
@@ -108,15 +108,10 @@ fn main() {
     let kernel = module("softmax.ptx").kernel("softmax").unwrap();
     let peer = interpreter();
     for rows in [100, 1000, 10_000, 100_000] {
-        let ours = softmax(&kernel, rows, 1);
+        let ours = softmax(&kernel, rows);
         println!(
             "softmax of {rows:>6} rows {ours:5.2} ns, Triton's interpreter {peer:.0} ns: {:.0} times as fast",
             peer / ours
         );
     }
-    let cores = thread::available_parallelism().unwrap().get();
-    println!(
-        "softmax of 100000 rows {:5.2} ns on {cores} threads",
-        softmax(&kernel, 100_000, cores)
-    );
 }

@@ -108,12 +108,12 @@ fn piece(
 
 /// No later batch starts until this one is done, so nothing can wake it.
 fn run_alone(block: &mut Block, index: u64, threads: usize, view: &mut View) -> Result<(), Halt> {
-    let mut progress = block.start(index, threads, view)?;
+    let mut progress = block.start(index, threads, u64::MAX, view)?;
     loop {
         match progress {
             Progress::Finished => return Ok(()),
             Progress::Asleep => return Err(block.never_wakes()),
-            Progress::Spinning => progress = block.resume(view)?,
+            Progress::Spinning => progress = block.resume(u64::MAX, view)?,
         }
     }
 }

@@ -3,33 +3,24 @@
 
 /// Rounds of a loop with a strong read or an atomic, after which its threads let the others run.
 const ROUNDS_BEFORE_YIELD: u32 = 8;
-/// Polls of the same few global addresses, with no global write, after which a block does too.
-const POLLS_BEFORE_SUSPENSION: u32 = 1024;
+/// Polls of global memory by a block's warps, after which it is taken to wait for a later block.
+/// It is high, so that a block that merely reads a flag as it works keeps its place in the order.
+pub(super) const POLLS_BEFORE_SUSPENSION: u64 = 1 << 16;
 
 #[derive(Default)]
 pub(super) struct Polling {
     /// Since the latest backward jump.
     has_polled: bool,
     rounds: u32,
-    /// The latest first.
-    watched: [u64; 4],
-    global_writes: u64,
-    fruitless_polls: u32,
+    /// Before the block's turn ends.
+    pub(super) polls_left: u64,
 }
 
 impl Polling {
-    /// `global_writes` is the block's count so far.
-    pub(super) fn note(&mut self, global_address: Option<u64>, global_writes: u64) {
+    /// Notes a strong read or an atomic, and how many of its warps could see another block's write.
+    pub(super) fn note(&mut self, polls: u64) {
         self.has_polled = true;
-        let Some(address) = global_address else { return };
-        self.fruitless_polls += 1;
-        if !self.watched.contains(&address) {
-            self.watched.rotate_right(1);
-            (self.watched[0], self.fruitless_polls) = (address, 0);
-        }
-        if std::mem::replace(&mut self.global_writes, global_writes) != global_writes {
-            self.fruitless_polls = 0;
-        }
+        self.polls_left = self.polls_left.saturating_sub(polls);
     }
 
     /// Notes a backward jump, and says whether its threads should yield.
@@ -42,10 +33,6 @@ impl Polling {
     /// Whether the block seems to be waiting for another.
     #[inline]
     pub(super) fn is_spinning(&self) -> bool {
-        self.fruitless_polls >= POLLS_BEFORE_SUSPENSION
-    }
-
-    pub(super) fn resume(&mut self) {
-        self.fruitless_polls = 0;
+        self.polls_left == 0
     }
 }

@@ -35,14 +35,14 @@ const KERNELS: &[(&str, &str, &str)] = &[
          elect.sync r13|p0, -1; selp.u32 r14, 1, 0, p0;",
     ),
     (
-        "meeting_from_two_branches",
+        "barrier_from_two_branches",
         "",
         "and.b32 r1, r0, 1; setp.eq.u32 p0, r1, 0; @p0 bra other;
          shfl.sync.bfly.b32 r4, r2, 1, 31, -1; barrier.sync 1; bra done;
          other: shfl.sync.bfly.b32 r5, r3, 2, 31, -1; barrier.sync 1; done:",
     ),
     (
-        "meeting_after_exits",
+        "barrier_after_exits",
         "",
         "and.b32 r1, r0, 3; setp.eq.u32 p0, r1, 0; setp.ge.or.u32 p0, t, 160, p0; @p0 exit;
          setp.lt.s32 p1, r2, 0; vote.sync.ballot.b32 r4, !p1, -1; barrier.red.popc.u32 r5, 0, p1;

@@ -40,7 +40,32 @@ fn blocks_sleep_at_a_grid_wide_barrier() {
 #[test]
 fn a_wait_that_counts_its_rounds_lets_other_blocks_run() {
     let body = grid_barrier(6 * 32, "add.u32 r3, r3, 1;");
-    assert_eq!(outcome(&body, Launch::linear(6, 32), 1 << 20).unwrap()[5 * 32], 6 * 32 + 5);
+    assert_eq!(outcome(&body, Launch::linear(6, 32), 1 << 22).unwrap()[5 * 32], 6 * 32 + 5);
+}
+
+#[test]
+fn a_wait_may_read_many_flags_and_write_as_it_goes() {
+    let scan = "mad.wide.u32 d0, r1, 4, in; st.volatile.u32 [d0], 1;
+                wait: mov.u32 r2, 0; mov.u64 d0, in; add.u64 d1, in, 36;
+                flag: ld.volatile.u32 r3, [d0]; add.u32 r2, r2, r3; add.u64 d0, d0, 4; setp.lt.u64 p0, d0, d1; @p0 bra flag;
+                setp.lt.u32 p0, r2, 9; @p0 bra wait; st.global.u32 [to], r2;";
+    assert_eq!(outcome(scan, Launch::linear(9, 1), 1 << 22).unwrap(), [9; 9]);
+    let counted = grid_barrier(3, "red.global.add.u32 [in+8], 1;");
+    assert_eq!(outcome(&counted, Launch::linear(3, 1), 1 << 23).unwrap(), [3, 4, 5]);
+}
+
+#[test]
+fn blocks_that_read_a_flag_as_they_work_keep_their_order_and_their_own_budgets() {
+    let body = |rounds| {
+        format!(
+            "work: ld.volatile.u32 r2, [in]; add.u32 r3, r3, 1; setp.lt.u32 p0, r3, {rounds};
+             setp.eq.and.u32 p0, r2, 0, p0; @p0 bra work;
+             atom.global.add.u32 r2, [in+4], 1; st.global.u32 [to], r2;"
+        )
+    };
+    assert_eq!(outcome(&body(5000), Launch::linear(4, 1), 1 << 18).unwrap(), [0, 1, 2, 3]);
+    // These are taken to be waiting, and together need several budgets.
+    assert!(outcome(&body(70_000), Launch::linear(4, 1), 1 << 22).is_ok());
 }
 
 #[test]
@@ -67,8 +92,8 @@ fn a_wait_that_nothing_can_end_is_a_fault_of_the_first_block() {
     let asleep = fault(outcome(&grid_barrier(999, ""), Launch::linear(5, 32), u64::MAX));
     assert!(matches!(asleep.kind, FaultKind::Deadlock(_)) && asleep.place == first, "{asleep}");
     let body = grid_barrier(9999, "add.u32 r3, r3, 1;");
-    let spinning = fault(outcome(&body, Launch::linear(50, 32), 1 << 20));
-    assert_eq!((spinning.kind, spinning.place), (FaultKind::StepBudget(1 << 20), first));
+    let spinning = fault(outcome(&body, Launch::linear(50, 32), 1 << 22));
+    assert_eq!((spinning.kind, spinning.place), (FaultKind::StepBudget(1 << 22), first));
 }
 
 #[test]

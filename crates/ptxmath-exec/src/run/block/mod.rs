@@ -84,6 +84,7 @@ impl<'a> Block<'a> {
         &mut self,
         index: u64,
         threads: usize,
+        polls: u64,
         view: &mut View,
     ) -> Result<Progress, Halt> {
         let mut group = Group { path: Vec::new(), mask: Mask::first_lanes(threads) };
@@ -95,12 +96,13 @@ impl<'a> Block<'a> {
         self.memory.reset();
         self.enter(&mut group, 0).map_err(|stop| Halt { stop, site: Site::default() })?;
         self.scheduler.add(group);
-        self.resume(view)
+        self.resume(polls, view)
     }
 
-    pub(super) fn resume(&mut self, view: &mut View) -> Result<Progress, Halt> {
+    /// Runs until the block ends or sleeps, or has polled global memory so many times.
+    pub(super) fn resume(&mut self, polls: u64, view: &mut View) -> Result<Progress, Halt> {
         self.scheduler.wake();
-        self.polling.resume();
+        self.polling.polls_left = polls;
         while let Some(mut group) =
             self.scheduler.next(self.collectives.blocked, self.memory.writes)
         {
@@ -204,7 +206,7 @@ impl<'a> Block<'a> {
     }
 
     /// Blames a thread of a block that has not finished.
-    pub(super) fn stuck(&self, kind: FaultKind) -> Halt {
+    fn stuck(&self, kind: FaultKind) -> Halt {
         let (lane, site) = self.scheduler.first_waiting().unwrap_or_default();
         Halt { stop: Stop::fault(lane, kind), site }
     }

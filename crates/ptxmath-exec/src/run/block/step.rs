@@ -57,13 +57,13 @@ impl Block<'_> {
             Kind::Load(access) => {
                 self.memory.load(access, op, frame, active, view)?;
                 if access.is_strong() {
-                    self.poll(access, active, view);
+                    self.poll(access, op, active, view);
                 }
             }
             Kind::Store(access) => self.memory.store(access, op, frame, active, view)?,
             &Kind::Atomic(ref access, atomic) => {
                 self.memory.atomic(access, atomic, op, frame, active, view)?;
-                self.poll(access, active, view);
+                self.poll(access, op, active, view);
             }
             Kind::Fence(_) => {}
             &Kind::Arrive(collective) => {
@@ -84,9 +84,10 @@ impl Block<'_> {
     }
 
     /// Counts as a step for each thread, so that a spin that cannot end fails in seconds.
-    fn poll(&mut self, access: &Access, active: &Active, view: &View) {
-        let address = self.memory.global_address(access, active.mask.first(), view);
-        self.polling.note(address, self.memory.global_writes);
+    fn poll(&mut self, access: &Access, op: &Op, active: &Active, view: &View) {
+        let is_poll =
+            !op.results.is_empty() && self.memory.is_global(access, active.mask.first(), view);
+        self.polling.note(if is_poll { active.warps.len() as u64 } else { 0 });
         self.steps += active.lanes().len() as u64;
     }
 

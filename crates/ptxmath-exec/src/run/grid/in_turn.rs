@@ -5,12 +5,16 @@
 
 use std::collections::VecDeque;
 
+use crate::Error;
 use crate::limits::{MAX_RESIDENT_BLOCKS, MAX_RESIDENT_BYTES};
 use crate::memory::Regions;
 use crate::run::Job;
 use crate::run::block::{Block, Halt, Progress};
 use crate::run::memory::View;
-use crate::{Error, FaultKind};
+use crate::run::polling::POLLS_BEFORE_SUSPENSION;
+
+/// The polls of global memory in one turn, once blocks are known to wait for one another.
+const POLLS_IN_A_TURN: u64 = 64;
 
 /// How far a grid has come.
 pub(super) struct InTurn<'a> {
@@ -37,7 +41,7 @@ struct Residents<'a> {
     /// Turns in which a block wrote to global memory or finished.
     writes: u64,
     /// Since the latest of those.
-    idle_steps: u64,
+    idle_turns: u64,
 }
 
 fn error(block: &Block, halt: Halt) -> Error {
@@ -62,17 +66,22 @@ impl<'a> InTurn<'a> {
             } else {
                 break;
             };
-            let (writes, earlier_steps) = (block.memory.global_writes, block.steps);
+            let writes = block.memory.global_writes;
             let outcome = match is_new {
-                true => block.start(self.next, self.job.block_threads(), view),
-                false => block.resume(view),
+                true => block.start(
+                    self.next,
+                    self.job.block_threads(),
+                    residents.polls(self.next),
+                    view,
+                ),
+                false => block.resume(residents.polls(block.index()), view),
             };
             let progress = outcome.map_err(|halt| error(&block, halt))?;
             self.next += u64::from(is_new);
             if progress == Progress::Finished || block.memory.global_writes != writes {
-                (residents.writes, residents.idle_steps) = (residents.writes + 1, 0);
-            } else if !is_new {
-                residents.idle_steps += block.steps - earlier_steps;
+                (residents.writes, residents.idle_turns) = (residents.writes + 1, 0);
+            } else {
+                residents.idle_turns += 1;
             }
             if progress == Progress::Finished {
                 (steps, self.spare) = (steps.saturating_add(block.steps), Some(block));
@@ -97,21 +106,31 @@ impl<'a> Residents<'a> {
         self.queue.push_back(Suspended { block, progress, bytes, writes: self.writes });
     }
 
+    /// How long a turn the block with this index gets. While nothing is written, the first gets as
+    /// much as all the others, so that a spin that cannot end uses up two budgets, not one each.
+    fn polls(&self, index: u64) -> u64 {
+        let others = self.queue.len() as u64;
+        if others == 0 {
+            POLLS_BEFORE_SUSPENSION
+        } else if self.idle_turns > others && self.spinning().all(|other| other > index) {
+            POLLS_IN_A_TURN * others
+        } else {
+            POLLS_IN_A_TURN
+        }
+    }
+
+    fn spinning(&self) -> impl Iterator<Item = u64> {
+        let spinning = self.queue.iter().filter(|one| one.progress == Progress::Spinning);
+        spinning.map(|one| one.block.index())
+    }
+
     /// The next block that may get further. It is an error if some are left and none can.
     fn next_turn(&mut self) -> Result<Option<Box<Block<'a>>>, Error> {
-        let Some(first) = self.queue.front() else { return Ok(None) };
-        let budget = first.block.job.control.step_budget;
         let can_run =
             |one: &Suspended| one.progress == Progress::Spinning || one.writes != self.writes;
-        // Spinning blocks share one budget, or a spin that cannot end would take one each.
-        let turn = self.queue.iter().position(can_run).filter(|_| self.idle_steps <= budget);
-        let Some(turn) = turn else {
-            let stuck = self.queue.iter().min_by_key(|one| one.block.index()).unwrap_or(first);
-            let halt = match stuck.progress {
-                Progress::Spinning => stuck.block.stuck(FaultKind::StepBudget(budget)),
-                Progress::Asleep | Progress::Finished => stuck.block.never_wakes(),
-            };
-            return Err(error(&stuck.block, halt));
+        let Some(turn) = self.queue.iter().position(can_run) else {
+            let stuck = self.queue.iter().map(|one| &one.block).min_by_key(|block| block.index());
+            return stuck.map_or(Ok(None), |block| Err(error(block, block.never_wakes())));
         };
         self.queue.rotate_left(turn);
         let chosen = self.queue.pop_front().inspect(|one| self.bytes -= one.bytes);

@@ -16,6 +16,7 @@ use crate::memory::Regions;
 use crate::run::block::{Block, Progress};
 use crate::run::journal::{Journal, commit};
 use crate::run::memory::View;
+use crate::run::polling::POLLS_BEFORE_SUSPENSION;
 use crate::run::workers::Workers;
 
 /// Warp instructions in a chunk: enough to outweigh a wave's own cost, and few enough that its
@@ -108,7 +109,7 @@ impl Wave {
             (View::Ahead { regions, journal, proceeds }, block.job.block_threads());
         let (count, mut total_steps, mut longest) = (blocks.end - blocks.start, 0, 0);
         let is_finished = blocks.into_iter().all(|index| {
-            let progress = block.start(index, threads, &mut view);
+            let progress = block.start(index, threads, POLLS_BEFORE_SUSPENSION, &mut view);
             (total_steps, longest) = (total_steps + block.steps, longest.max(block.steps));
             matches!(progress, Ok(Progress::Finished))
         });

@@ -55,16 +55,13 @@ impl BlockMemory {
         }
     }
 
-    /// The address of a thread's latest access, if that was to global memory.
-    pub(in crate::run) fn global_address(
-        &self,
-        access: &Access,
-        lane: usize,
-        view: &View,
-    ) -> Option<u64> {
-        let address = Some(self.addresses[lane]).filter(|_| access.space.is_wide())?;
-        matches!(self.target(access.space, address, view).store, Store::Region(_))
-            .then_some(address)
+    /// Whether a thread's latest access was to global memory.
+    pub(in crate::run) fn is_global(&self, access: &Access, lane: usize, view: &View) -> bool {
+        access.space.is_wide()
+            && matches!(
+                self.target(access.space, self.addresses[lane], view).store,
+                Store::Region(_)
+            )
     }
 
     /// Says why a thread's access failed.
