@@ -23,13 +23,13 @@ fn works() -> [Work; 5] {
         arrays: arrays.to_vec(),
         values: values.to_vec(),
     };
-    let (rows, width, side) = (16_384, 1000, 4096);
+    let (rows, width, side) = (8192, 1000, 2560);
     let count = rows * width;
     [
         work("softmax", [rows, 1], &[count; 2], &[width.into()]),
         work("layer_norm", [rows, 1], &[count, count, width, width], &[width.into(), 1e-5.into()]),
         work("transpose_f32", [side / 32; 2], &[side * side; 2], &[side.into()]),
-        work("rotary", [rows, 1], &[rows * 1024], &[]),
+        work("rotary", [rows / 8, 1], &[rows * 128], &[]),
         work("adam", [count / 512, 1], &[count; 4], &[count.into(), 1e-3.into()]),
     ]
 }
@@ -45,10 +45,11 @@ fn time(work: &Work, threads: usize) -> (f64, Vec<Vec<u32>>) {
     let launch = Launch::new(work.grid, kernel.required_block().unwrap())
         .with_shared_bytes(shared_bytes.unwrap());
 
+    let pattern: [u32; 1021] = std::array::from_fn(|n| (n as f32 / 256.0 - 2.0).to_bits());
     let mut arrays: Vec<Vec<u32>> = work.arrays.iter().map(|&count| vec![0; count]).collect();
     let once = |_| {
-        for (n, value) in arrays.iter_mut().flatten().enumerate() {
-            *value = ((n % 1021) as f32 / 256.0 - 2.0).to_bits();
+        for part in arrays.iter_mut().flat_map(|array| array.chunks_mut(pattern.len())) {
+            part.copy_from_slice(&pattern[..part.len()]);
         }
         let mut memory = Memory::new();
         let arguments: Vec<Argument> =
@@ -69,7 +70,10 @@ fn main() {
         return;
     }
     let cores = thread::available_parallelism().unwrap().get();
-    for work in works() {
+    let words: Vec<String> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let is_chosen =
+        |work: &Work| words.is_empty() || words.iter().any(|word| work.name.contains(word));
+    for work in works().into_iter().filter(is_chosen) {
         let (alone, expected) = time(&work, 1);
         print!("{:<14} {:6.1} ms on 1 thread", work.name, alone * 1e3);
         for threads in [2].into_iter().chain((cores > 2).then_some(cores)) {

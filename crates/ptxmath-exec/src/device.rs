@@ -159,8 +159,10 @@ impl Device {
 
     /// The address and size of a `.global` or `.const` variable.
     pub fn variable(&self, module: &LoadedModule, name: &str) -> Result<(Address, usize), Error> {
-        let elsewhere = || Error::Memory(format!("`{name}` has no global or constant memory"));
-        self.variables(module)?.find(name)?.ok_or_else(elsewhere)
+        let statics = &module.module.source().statics;
+        let reason = statics.named(name).and_then(|index| statics[index].home.clone().err());
+        let reason = reason.unwrap_or_else(|| format!("`{name}` has no global or constant memory"));
+        self.variables(module)?.find(name)?.ok_or(Error::Memory(reason))
     }
 
     /// As [`Kernel::launch`](crate::Kernel::launch).

@@ -3,7 +3,9 @@
 use std::fmt;
 
 use crate::Address;
-use crate::limits::{MAX_BLOCK_BYTES, MAX_CALL_DEPTH, MAX_LOCAL_BYTES};
+use crate::limits::{
+    MAX_BLOCK_BYTES, MAX_CALL_DEPTH, MAX_LOCAL_BYTES, MAX_RESIDENT_BLOCKS, MAX_RESIDENT_BYTES,
+};
 
 /// The first thing to go wrong, with blocks taken in index order.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -133,6 +135,13 @@ pub enum FaultKind {
     /// A `trap`, or a failed `assert`.
     #[error("{0}")]
     Trap(&'static str),
+    /// Blocks wait for one that cannot start, since as many are suspended as the limits allow.
+    #[error(
+        "blocks wait for a later one, and no more than {MAX_RESIDENT_BLOCKS} with {} GiB can be \
+         suspended at once",
+        MAX_RESIDENT_BYTES >> 30
+    )]
+    TooManyWaitingBlocks,
 }
 
 impl FaultKind {
@@ -147,6 +156,7 @@ impl FaultKind {
             Self::StackOverflow => "stack-overflow",
             Self::StepBudget(_) => "step-budget",
             Self::Trap(_) => "trap",
+            Self::TooManyWaitingBlocks => "too-many-waiting-blocks",
         }
     }
 }

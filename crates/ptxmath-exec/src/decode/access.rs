@@ -125,6 +125,7 @@ impl Decoder<'_> {
             || matches!(expect.ty, Type::Pred | Type::U16x2 | Type::S16x2)
             || expect.ty.bytes() * length > WIDEST[usize::from(!space.is_wide())]
             || is_scoped != scope.is_some()
+            || is_scoped && !(space.is_wide() || space == Space::Shared)
         {
             return Err(words.unsupported());
         }

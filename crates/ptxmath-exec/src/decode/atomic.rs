@@ -66,10 +66,11 @@ impl Decoder<'_> {
         let mut olds = Vec::new();
         for element in 0..length {
             let offset = access.offset.wrapping_add((element * ty.bytes()) as i64);
+            let aligned_elements = if element == 0 { length as u8 } else { 1 };
             let operands = [base].into_iter().chain(values.iter().map(|v| v[element])).collect();
             let old = results.as_ref().map(|_| self.fresh(expect.width()));
             self.emit(
-                Kind::Atomic(Access { offset, ..access }, atomic),
+                Kind::Atomic(Access { offset, aligned_elements, ..access }, atomic),
                 old.into_iter().collect(),
                 operands,
             );

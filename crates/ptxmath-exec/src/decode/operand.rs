@@ -126,7 +126,9 @@ impl Decoder<'_> {
             Some((_, declared)) => {
                 Err(format!("`{name}` cannot {verb} a {ty}: it is a {declared}"))
             }
-            None if self.lookup(name).is_some() => Err(format!("`{name}` is not a register")),
+            None if self.lookup(name).is_some() || self.source.function_named(name).is_some() => {
+                Err(format!("`{name}` is not a register"))
+            }
             None if name.starts_with('%')
                 && self.special(name, special::vector(name).map(|_| 0)).is_ok() =>
             {

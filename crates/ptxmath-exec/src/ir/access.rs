@@ -37,7 +37,7 @@ pub(crate) enum Order {
 }
 
 /// The threads towards which an order holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Scope {
     Block,
     Cluster,
@@ -51,13 +51,15 @@ pub(crate) struct Access {
     pub(crate) offset: i64,
     /// Of one element.
     pub(crate) ty: Type,
+    /// The elements of a vector atomic, in the op for its first. It is aligned to all of them.
+    pub(crate) aligned_elements: u8,
     pub(crate) order: Order,
     pub(crate) scope: Scope,
 }
 
 impl Access {
     pub(crate) fn weak(space: Space, ty: Type) -> Self {
-        Self { space, offset: 0, ty, order: Order::Weak, scope: Scope::System }
+        Self { space, offset: 0, ty, aligned_elements: 1, order: Order::Weak, scope: Scope::System }
     }
 
     /// Whether it must really be made each time, so that a loop around it can wait for a thread.

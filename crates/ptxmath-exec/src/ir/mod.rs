@@ -70,7 +70,7 @@ pub(crate) enum Kind {
     Store(Access),
     /// The operands are the address and one or two values. The result, if any, is the old value.
     Atomic(Access, Atomic),
-    Fence(#[expect(dead_code, reason = "the machine is sequentially consistent")] Fence),
+    Fence(Fence),
     /// Joins other threads, and sleeps until they have all come. Every operand has 32 bits.
     Arrive(Collective),
     /// Follows `Arrive`. Its results, if any, are the collective's value and predicate.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use ptxmath_arch::Suffix;
 use ptxmath_syntax as syntax;
 use rustc_hash::FxHashMap;
 
@@ -14,6 +15,9 @@ use crate::address::Placement;
 use crate::decode::{Home, Source};
 use crate::ir::Symbol;
 use crate::limits::{MAX_CONST_BYTES, MAX_GLOBAL_BYTES};
+
+/// What ptxas allows a target without the `a` suffix.
+const PORTABLE_STATIC_SHARED_BYTES: u64 = 48 << 10;
 
 pub(crate) struct Program {
     source: Arc<Source>,
@@ -61,11 +65,19 @@ impl Program {
             }
         }
         let has_reserved = routines.iter().any(|routine| routine.uses.reserved_shared);
+        let shared = SharedLayout::new(variables.clone(), has_reserved);
+        let is_portable = source.syntax.target.suffix() != Suffix::Specific;
+        if let Some((_, last)) = variables.filter(|(_, v)| v.home == Ok(Home::Shared)).last()
+            && is_portable
+            && shared.static_bytes > PORTABLE_STATIC_SHARED_BYTES
+        {
+            return Err(library.refusal(entry, last.line, last.past(PORTABLE_STATIC_SHARED_BYTES)));
+        }
         Ok(Self {
             source: source.clone(),
             places: routines.iter().map(|routine| routine.index).zip(0..).collect(),
             routines,
-            shared: SharedLayout::new(variables, has_reserved),
+            shared,
             block_steps: AtomicU64::new(0),
         })
     }

@@ -72,8 +72,10 @@ impl Region<'_> {
         }
     }
 
-    pub(crate) fn name(&self) -> String {
-        match (&self.contents, Address::from_bits(self.start).buffer_index()) {
+    fn name(&self, buffers: usize) -> String {
+        // A number past those of all the buffers comes from an address that the caller chose.
+        let index = Address::from_bits(self.start).buffer_index().filter(|&index| index < buffers);
+        match (&self.contents, index) {
             (Contents::Buffer(_), Some(index)) => format!("buffer {index}"),
             (Contents::Buffer(_), None) => format!("the buffer at {:#x}", self.start),
             (Contents::Parameters(_), _) => "the parameters".to_owned(),
@@ -140,6 +142,10 @@ impl<'a> Regions<'a> {
         let before_start = self.all.get(above).map(|region| (region.start - address, above));
         let nearest = above.checked_sub(1).map(past_end).into_iter().chain(before_start).min();
         nearest.filter(|&(distance, _)| distance < BLAME_BYTES && address != 0).map(|(_, at)| at)
+    }
+
+    pub(crate) fn name(&self, index: usize) -> String {
+        self.all[index].name(self.parameters)
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -44,6 +44,7 @@ fn every_space_checks_bounds_and_alignment() {
             "cvta.const.u64 d0, c; st.u32 [d0], 0;",
             "not writable: a write of 4 bytes at offset 0 of const",
         ),
+        ("red.global.add.v2.f32 [to+4], {r0, r1};", "misaligned: an atomic of 8 bytes"),
         ("red.global.add.u32 [to+1], 1;", "misaligned: an atomic of 4 bytes"),
         ("atom.shared.add.u64 d0, [s+16], 1;", "out of bounds: an atomic of 8 bytes"),
     ] {
@@ -67,7 +68,11 @@ fn what_would_hang_or_crash_is_an_error() {
         ("", "bar.warp.sync 3;", "thread (2, 0, 0): the member mask 0x00000003 leaves out"),
         ("", "bar.sync 16;", "there is no barrier 16"),
         ("", "spin: bra spin;", "the step budget of 100000 warp instructions is used up"),
-        ("", "spin: ld.volatile.u32 r0, [in]; setp.eq.u32 p0, r0, t; @p0 bra spin;", "step budget"),
+        (
+            "",
+            "spin: ld.volatile.u32 r0, [in]; setp.eq.u32 p0, r0, t; @p0 bra spin;",
+            "the wait for memory to change",
+        ),
         ("", "setp.eq.u32 p0, t, 70; @p0 trap;", "block (1, 0, 0), thread (6, 0, 0): trap"),
         ("", "l: .branchtargets a; brx.idx t, l; a:", "thread (1, 0, 0): index 1 is past the list"),
         (
@@ -122,6 +127,14 @@ fn an_unsupported_instruction_fails_only_what_reaches_it() {
     assert_eq!(error.to_string(), "`bad`, line 4: `wgmma.fence.sync.aligned` is not supported");
     let error = module.kernel("Good").unwrap_err();
     assert_eq!(error.to_string(), "the module has no kernel `Good`; it has good");
+}
+
+#[test]
+fn static_shared_memory_past_48_kib_needs_a_specific_target() {
+    let (items, body) = (".shared .b8 s[49153];", "st.shared.u8 [s], 1;");
+    assert!(error(items, body).contains("`s` takes .shared memory past 49152 bytes"));
+    let specific: Module = kernel_text(items, body).replace("sm_90", "sm_90a").parse().unwrap();
+    specific.kernel("k").unwrap();
 }
 
 #[test]

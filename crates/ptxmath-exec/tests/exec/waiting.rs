@@ -50,6 +50,9 @@ fn a_wait_may_read_many_flags_and_write_as_it_goes() {
                 flag: ld.volatile.u32 r3, [d0]; add.u32 r2, r2, r3; add.u64 d0, d0, 4; setp.lt.u64 p0, d0, d1; @p0 bra flag;
                 setp.lt.u32 p0, r2, 9; @p0 bra wait; st.global.u32 [to], r2;";
     assert_eq!(outcome(scan, Launch::linear(9, 1), 1 << 22).unwrap(), [9; 9]);
+    let fenced =
+        grid_barrier(3, "add.u32 r3, r3, 1; membar.gl;").replace("ld.acquire.gpu", "ld.cg");
+    assert_eq!(outcome(&fenced, Launch::linear(3, 1), 1 << 22).unwrap(), [3, 4, 5]);
     let counted = grid_barrier(3, "red.global.add.u32 [in+8], 1;");
     assert_eq!(outcome(&counted, Launch::linear(3, 1), 1 << 23).unwrap(), [3, 4, 5]);
 }
@@ -66,6 +69,15 @@ fn blocks_that_read_a_flag_as_they_work_keep_their_order_and_their_own_budgets()
     assert_eq!(outcome(&body(5000), Launch::linear(4, 1), 1 << 18).unwrap(), [0, 1, 2, 3]);
     // These are taken to be waiting, and together need several budgets.
     assert!(outcome(&body(70_000), Launch::linear(4, 1), 1 << 22).is_ok());
+}
+
+/// As Triton writes a wait.
+#[test]
+fn waits_that_hold_a_barrier_cost_little_of_the_budget() {
+    let body = "next: add.u32 r4, r4, 2 * 128; red.release.gpu.add.u32 [in], 1;
+                wait: ld.acquire.gpu.u32 r2, [in]; setp.lt.u32 p0, r2, r4; bar.red.or.pred p0, 0, p0; @p0 bra wait;
+                setp.lt.u32 p0, r4, 200 * 2 * 128; @p0 bra next; st.global.u32 [to], r4;";
+    assert_eq!(outcome(body, Launch::linear(2, 128), 1 << 22).unwrap(), [200 * 2 * 128; 256]);
 }
 
 #[test]
@@ -101,5 +113,5 @@ fn only_so_many_blocks_can_wait_at_once() {
     let most = limits::MAX_RESIDENT_BLOCKS as u32;
     let run = |blocks| outcome(&grid_barrier(blocks, ""), Launch::linear(blocks, 1), 1000);
     assert_eq!(run(most).unwrap()[0], most);
-    assert!(matches!(fault(run(most + 1)).kind, FaultKind::Deadlock(_)));
+    assert_eq!(fault(run(most + 1)).kind, FaultKind::TooManyWaitingBlocks);
 }

@@ -202,11 +202,11 @@ impl<'a> Block<'a> {
 
     /// For a block that is asleep when nothing is left to wake it.
     pub(super) fn never_wakes(&self) -> Halt {
-        self.stuck(FaultKind::Deadlock("whatever the step budget, the wait for memory to change"))
+        self.stuck(FaultKind::Deadlock("the wait for memory to change"))
     }
 
     /// Blames a thread of a block that has not finished.
-    fn stuck(&self, kind: FaultKind) -> Halt {
+    pub(super) fn stuck(&self, kind: FaultKind) -> Halt {
         let (lane, site) = self.scheduler.first_waiting().unwrap_or_default();
         Halt { stop: Stop::fault(lane, kind), site }
     }

@@ -5,7 +5,7 @@ use ptxmath::warp;
 use super::Block;
 use super::transfer::Transfer;
 use crate::address::SHARED_START;
-use crate::ir::{Access, Kind, LaneMask, Op, Special, Trap};
+use crate::ir::{Access, Fence, Kind, LaneMask, Op, Scope, Special, Trap};
 use crate::run::frame::Frame;
 use crate::run::lanes::Lanes;
 use crate::run::mask::Active;
@@ -65,7 +65,11 @@ impl Block<'_> {
                 self.memory.atomic(access, atomic, op, frame, active, view)?;
                 self.poll(access, op, active, view);
             }
-            Kind::Fence(_) => {}
+            // A loop of plain loads and a fence can wait too.
+            Kind::Fence(Fence::Memory(_, scope)) => {
+                self.polling.note((*scope >= Scope::Gpu).into())
+            }
+            Kind::Fence(Fence::AliasProxy | Fence::AsyncProxy(_)) => {}
             &Kind::Arrive(collective) => {
                 if !self.collectives.arrive(collective, op, frame, active)? {
                     return Ok(Next::Reschedule);

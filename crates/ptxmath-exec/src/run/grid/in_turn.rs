@@ -5,13 +5,13 @@
 
 use std::collections::VecDeque;
 
-use crate::Error;
 use crate::limits::{MAX_RESIDENT_BLOCKS, MAX_RESIDENT_BYTES};
 use crate::memory::Regions;
 use crate::run::Job;
 use crate::run::block::{Block, Halt, Progress};
 use crate::run::memory::View;
 use crate::run::polling::POLLS_BEFORE_SUSPENSION;
+use crate::{Error, FaultKind};
 
 /// The polls of global memory in one turn, once blocks are known to wait for one another.
 const POLLS_IN_A_TURN: u64 = 64;
@@ -61,7 +61,7 @@ impl<'a> InTurn<'a> {
         loop {
             let (mut block, is_new) = if self.next < end && residents.has_room() {
                 (self.spare.take().unwrap_or_else(|| Box::new(Block::new(self.job))), true)
-            } else if let Some(block) = residents.next_turn()? {
+            } else if let Some(block) = residents.next_turn(self.next < end)? {
                 (block, false)
             } else {
                 break;
@@ -125,12 +125,16 @@ impl<'a> Residents<'a> {
     }
 
     /// The next block that may get further. It is an error if some are left and none can.
-    fn next_turn(&mut self) -> Result<Option<Box<Block<'a>>>, Error> {
+    fn next_turn(&mut self, is_full: bool) -> Result<Option<Box<Block<'a>>>, Error> {
         let can_run =
             |one: &Suspended| one.progress == Progress::Spinning || one.writes != self.writes;
         let Some(turn) = self.queue.iter().position(can_run) else {
             let stuck = self.queue.iter().map(|one| &one.block).min_by_key(|block| block.index());
-            return stuck.map_or(Ok(None), |block| Err(error(block, block.never_wakes())));
+            let halt = |block: &Block| match is_full {
+                true => block.stuck(FaultKind::TooManyWaitingBlocks),
+                false => block.never_wakes(),
+            };
+            return stuck.map_or(Ok(None), |block| Err(error(block, halt(block))));
         };
         self.queue.rotate_left(turn);
         let chosen = self.queue.pop_front().inspect(|one| self.bytes -= one.bytes);

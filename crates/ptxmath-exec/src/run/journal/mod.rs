@@ -6,7 +6,7 @@ mod page;
 use std::ops::Range;
 
 pub(super) use commit::commit;
-use page::{Key, PAGE_BYTES, Page, Reduction};
+use page::{Key, PAGE_BYTES, Page, Reduction, strided_words};
 use ptxmath::atomic::Atomic;
 use rustc_hash::FxHashMap;
 
@@ -74,6 +74,14 @@ fn pieces(
         done = len.min(done + PAGE_BYTES - at);
         (first < len).then(|| (Key::new(region, start + first), at..at + done - first, first..done))
     })
+}
+
+/// The place in its page of the first of so many elements, and how many of them lie in that page.
+#[inline]
+fn in_page(at: usize, stride: usize, elements: usize) -> (usize, usize) {
+    let first = at % PAGE_BYTES;
+    let all_fit = first + (elements - 1) * stride < PAGE_BYTES;
+    (first, if all_fit { elements } else { (PAGE_BYTES - first).div_ceil(stride) })
 }
 
 impl Journal {
@@ -152,6 +160,75 @@ impl Journal {
             let slot = self.slot(place);
             self.slots[slot][range.clone()].copy_from_slice(&bytes[part]);
             self.pages[place].written.insert(range);
+        }
+    }
+
+    /// As `read`, for elements that lie `stride` bytes apart. Each page is looked up once.
+    #[inline]
+    pub(super) fn read_elements<const N: usize>(
+        &mut self,
+        region: usize,
+        memory: &[u8],
+        mut at: usize,
+        stride: usize,
+        mut to: &mut [[u8; N]],
+    ) {
+        if stride == N && to.len() > 1 || !at.is_multiple_of(N) {
+            let whole = if stride == N { to.len() } else { 1 };
+            let parts = to.chunks_mut(whole).zip((at..).step_by(stride));
+            return parts.for_each(|(to, at)| self.read(region, memory, at, to.as_flattened_mut()));
+        }
+        self.uses[region].tracked.include(at, at + (to.len() - 1) * stride + N);
+        while !to.is_empty() {
+            let (first, count) = in_page(at, stride, to.len());
+            let range = first..first + (count - 1) * stride + N;
+            let place = self.page_for(Key::new(region, at), range.clone(), memory);
+            let (page, to) = (&mut self.pages[place], to.split_off_mut(..count).expect("no more"));
+            let from = &memory[at..at + range.len()];
+            for (k, to) in to.iter_mut().enumerate() {
+                to.copy_from_slice(&from[k * stride..][..N]);
+            }
+            if let Some(slot) = page.slot.filter(|_| page.written.touches(range)) {
+                for (to, start) in to.iter_mut().zip((first..).step_by(stride)) {
+                    page.written.each_run(start..start + N, |run| {
+                        to[run.start - start..][..run.len()]
+                            .copy_from_slice(&self.slots[slot][run]);
+                    });
+                }
+            }
+            strided_words::<N>(first, stride, count, |word, bits| page.note_read_bits(word, bits));
+            at += count * stride;
+        }
+    }
+
+    /// As `write`, for elements that lie `stride` bytes apart.
+    #[inline]
+    pub(super) fn write_elements<const N: usize>(
+        &mut self,
+        region: usize,
+        memory: &[u8],
+        mut at: usize,
+        stride: usize,
+        mut from: &[[u8; N]],
+    ) {
+        if stride == N && from.len() > 1 || !at.is_multiple_of(N) {
+            let whole = if stride == N { from.len() } else { 1 };
+            let parts = from.chunks(whole).zip((at..).step_by(stride));
+            return parts
+                .for_each(|(from, at)| self.write(region, memory, at, from.as_flattened()));
+        }
+        self.uses[region].written.include(at, at + (from.len() - 1) * stride + N);
+        while !from.is_empty() {
+            let (first, count) = in_page(at, stride, from.len());
+            let range = first..first + (count - 1) * stride + N;
+            let place = self.page_for(Key::new(region, at), range, memory);
+            let slot = self.slot(place);
+            let (to, written) = (&mut self.slots[slot], &mut self.pages[place].written);
+            for (k, from) in from.split_off(..count).expect("no more").iter().enumerate() {
+                to[first + k * stride..][..N].copy_from_slice(from);
+            }
+            strided_words::<N>(first, stride, count, |word, bits| written.insert_bits(word, bits));
+            at += count * stride;
         }
     }
 

@@ -41,7 +41,31 @@ fn words(Range { start, end }: Range<usize>) -> impl Iterator<Item = (usize, u64
     })
 }
 
+/// The same for aligned elements of `N` bytes that lie `stride` apart.
+#[inline(always)]
+pub(super) fn strided_words<const N: usize>(
+    first: usize,
+    stride: usize,
+    count: usize,
+    mut visit: impl FnMut(usize, u64),
+) {
+    let element = u64::MAX >> (64 - N);
+    if stride.is_power_of_two() && stride < 64 {
+        let doubled = |bits: u64, step: u32| bits | bits << (1 << step);
+        let every = (stride.ilog2()..6).fold(element << (first & (stride - 1)), doubled);
+        words(first..first + (count - 1) * stride + N)
+            .for_each(|(word, bits)| visit(word, bits & every));
+    } else {
+        (0..count).map(|k| first + k * stride).for_each(|at| visit(at / 64, element << (at % 64)));
+    }
+}
+
 impl ByteSet {
+    #[inline]
+    pub(super) fn insert_bits(&mut self, word: usize, bits: u64) {
+        self.0[word] |= bits;
+    }
+
     #[inline]
     pub(super) fn insert(&mut self, range: Range<usize>) {
         match range.len() {
@@ -124,7 +148,12 @@ impl Page {
 
     #[inline]
     pub(super) fn note_read(&mut self, range: Range<usize>) {
-        words(range).for_each(|(word, bits)| self.read.0[word] |= bits & !self.written.0[word]);
+        words(range).for_each(|(word, bits)| self.note_read_bits(word, bits));
+    }
+
+    #[inline]
+    pub(super) fn note_read_bits(&mut self, word: usize, bits: u64) {
+        self.read.0[word] |= bits & !self.written.0[word];
     }
 
     pub(super) fn is_changed(&self) -> bool {

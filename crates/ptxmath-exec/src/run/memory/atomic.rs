@@ -22,6 +22,7 @@ impl BlockMemory {
     ) -> Step {
         self.compute_addresses(access, &frame[op.operands[0]], active);
         let size = access.ty.bytes();
+        let span = size * usize::from(access.aligned_elements);
         let values = [1, op.operands.len() - 1].map(|index| &frame[op.operands[index]]);
         // Nothing reads its old value, so it can be put off. It always counts as a write.
         let is_reduction = op.results.is_empty() && op.operands.len() == 2;
@@ -35,7 +36,7 @@ impl BlockMemory {
             let apply =
                 |space, bytes: &mut [u8]| update(bytes, |old| atomic.apply(space, old, operands));
             let change =
-                target.offset(address, size).and_then(|at| match (target.store, &mut *view) {
+                target.offset(address, span).and_then(|at| match (target.store, &mut *view) {
                     (Store::Shared, _) => {
                         Some(apply(Space::Shared, &mut self.shared[at..at + size]))
                     }
@@ -61,7 +62,7 @@ impl BlockMemory {
                     (Store::Stack | Store::Allocas | Store::Nothing, _) => None,
                 });
             let Some([old, new]) = change else {
-                return Err(self.refusal("an atomic", access, lane, size, view));
+                return Err(self.refusal("an atomic", access, lane, span, view));
             };
             self.vectors.values_mut()[lane] = old;
             let is_write = is_reduction || old != new;

@@ -98,8 +98,8 @@ impl BlockMemory {
                 {
                     let memory = regions[index].bytes();
                     if journal.tracks_next_read(index) {
-                        runs.each(origin, len, |lane, at, count| {
-                            journal.read(index, memory, at, to[lane..][..count].as_flattened_mut());
+                        runs.each_stride(origin, len, |lanes, at, stride| {
+                            journal.read_elements(index, memory, at, stride, &mut to[lanes]);
                         });
                         journal.check_size()?;
                     } else {
@@ -171,8 +171,8 @@ impl BlockMemory {
                     if regions[index].is_writable() =>
                 {
                     let memory = regions[index].bytes();
-                    runs.each(origin, len, |lane, at, count| {
-                        journal.write(index, memory, at, from[lane..][..count].as_flattened());
+                    runs.each_stride(origin, len, |lanes, at, stride| {
+                        journal.write_elements(index, memory, at, stride, &from[lanes]);
                     });
                     journal.check_size()?;
                 }

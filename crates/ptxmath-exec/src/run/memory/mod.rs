@@ -63,7 +63,7 @@ impl BlockMemory {
     }
 
     pub(super) fn bytes(&self) -> u64 {
-        let of_thread = self.local_bytes as usize + self.allocas.stack.len();
+        let of_thread = self.stack.len() + self.allocas.stack.len();
         (self.shared.len() + of_thread * self.addresses.len()) as u64
     }
 

@@ -6,6 +6,9 @@ use std::ops::Range;
 use crate::run::mask::{Active, Mask, ones};
 use crate::run::{WARP, vectorised};
 
+/// Past this, neighbouring lanes seldom share a page of a journal.
+const MAX_STRIDE: u64 = 256;
+
 /// The threads of a step whose accesses, of `N` bytes each, have yet to be made.
 pub(super) struct Runs<'a, const N: usize> {
     addresses: &'a [[u64; WARP]],
@@ -54,7 +57,7 @@ impl<'a, const N: usize> Runs<'a, N> {
             let is_solid = word.leading_zeros() as usize + first + count == WARP;
             let is_run = is_solid
                 && fits(start, count)
-                && is_consecutive::<N>(&addresses[first..first + count]);
+                && rises_by(&addresses[first..first + count], N as u64);
             self.left.0[warp] = 0;
             if let Some((from, address, length)) = open.take() {
                 if is_run && from + length == lane && address + (length * N) as u64 == start {
@@ -100,6 +103,32 @@ impl<'a, const N: usize> Runs<'a, N> {
         });
     }
 
+    /// As `each`, for neighbouring lanes whose offsets rise evenly: by the last argument of `visit`.
+    #[inline]
+    pub(super) fn each_stride(
+        &mut self,
+        origin: u64,
+        len: usize,
+        mut visit: impl FnMut(Range<usize>, usize, usize),
+    ) {
+        for warp in self.warps.clone() {
+            let (word, addresses) = (self.left.0[warp], &self.addresses[warp]);
+            let (at, stride) =
+                (addresses[0].wrapping_sub(origin), addresses[1].wrapping_sub(addresses[0]));
+            let is_strided = word == u32::MAX
+                && (N as u64 + 1..=MAX_STRIDE).contains(&stride)
+                && (addresses[0] | stride).is_multiple_of(N as u64)
+                && at.saturating_add((WARP as u64 - 1) * stride + N as u64) <= len as u64
+                && rises_by(addresses, stride);
+            if !is_strided {
+                break;
+            }
+            visit(warp * WARP..(warp + 1) * WARP, at as usize, stride as usize);
+            self.left.0[warp] = 0;
+        }
+        self.each(origin, len, |lane, at, count| visit(lane..lane + count, at, N));
+    }
+
     /// As `each`, one thread at a time.
     #[inline]
     pub(super) fn each_lane(
@@ -114,11 +143,11 @@ impl<'a, const N: usize> Runs<'a, N> {
     }
 }
 
-#[inline]
-fn is_consecutive<const N: usize>(addresses: &[u64]) -> bool {
+#[inline(always)]
+fn rises_by(addresses: &[u64], stride: u64) -> bool {
     let strays =
-        |(lane, address): (usize, &u64)| address.wrapping_sub((lane * N) as u64) ^ addresses[0];
-    // The last lane settles most cases that fail, and the rest is a loop without branches.
+        |(lane, address): (usize, &u64)| address.wrapping_sub(lane as u64 * stride) ^ addresses[0];
+    // The last lane shows most cases that fail, and the rest is a loop without branches.
     addresses.iter().enumerate().next_back().is_some_and(|last| strays(last) == 0)
         && vectorised(
             #[inline(always)]

@@ -84,7 +84,7 @@ impl BlockMemory {
             Store::Shared => "shared memory".to_owned(),
             Store::Stack => "local memory".to_owned(),
             Store::Allocas => "the memory from alloca".to_owned(),
-            Store::Region(index) => view.regions()[index].name(),
+            Store::Region(index) => view.regions().name(index),
             Store::Nothing => {
                 let text = format!("{noun} of {size} bytes at {address:#x}, which is in no buffer");
                 return fault(FaultKind::OutOfBounds(text));
