@@ -79,6 +79,19 @@ impl<'a> Column<'a> {
             wide.iter_mut().zip(&values[range]).for_each(|(wide, value)| *wide = value.widen());
         });
     }
+
+    /// Zero-extends every `step`th element from `first` into `wide`.
+    #[inline]
+    pub(crate) fn read_strided(&self, first: usize, step: usize, wide: &mut [u64]) {
+        if step == 1 {
+            return self.read(first..first + wide.len(), wide);
+        }
+        for_any_width!(self, values => {
+            for (index, wide) in wide.iter_mut().enumerate() {
+                *wide = values[first + index * step].widen();
+            }
+        });
+    }
 }
 
 impl<'a> ColumnMut<'a> {
@@ -112,6 +125,29 @@ impl<'a> ColumnMut<'a> {
     pub(crate) fn write(&mut self, range: Range<usize>, wide: &[u64]) {
         for_any_width!(self, values => {
             values[range].iter_mut().zip(wide).for_each(|(value, &wide)| *value = Word::narrow(wide));
+        });
+    }
+
+    #[cfg(feature = "std")]
+    pub(crate) fn chunks(&mut self, length: usize) -> Vec<ColumnMut<'_>> {
+        match self {
+            Self::B8(values) => values.chunks_mut(length).map(ColumnMut::B8).collect(),
+            Self::B16(values) => values.chunks_mut(length).map(ColumnMut::B16).collect(),
+            Self::B32(values) => values.chunks_mut(length).map(ColumnMut::B32).collect(),
+            Self::B64(values) => values.chunks_mut(length).map(ColumnMut::B64).collect(),
+        }
+    }
+
+    /// Cuts `wide` into every `step`th element from `first`.
+    #[inline]
+    pub(crate) fn write_strided(&mut self, first: usize, step: usize, wide: &[u64]) {
+        if step == 1 {
+            return self.write(first..first + wide.len(), wide);
+        }
+        for_any_width!(self, values => {
+            for (index, &wide) in wide.iter().enumerate() {
+                values[first + index * step] = Word::narrow(wide);
+            }
         });
     }
 }

@@ -6,7 +6,7 @@ use super::buffer::Buffer;
 use super::generations::Method;
 use super::plain::{self, Dot};
 use super::{Matrix, TensorCore, fast};
-use crate::{Column, ColumnMut};
+use crate::ColumnMut;
 
 /// The side of a tile whose sums and packed operands fit a second-level cache, or the stack.
 const SIDE: usize = if cfg!(feature = "std") { 192 } else { 8 };
@@ -15,6 +15,10 @@ const PANEL: usize = 32;
 
 /// The bits of a tile's results, row by row, each row padded to whole panels.
 type Sums = Buffer<u64, { SIDE * PANEL }>;
+
+fn stride(columns: usize) -> usize {
+    if columns <= PANEL / 2 { PANEL / 2 } else { columns.next_multiple_of(PANEL) }
+}
 
 /// `a b + c`, with checked shapes. Both `a` and `b` have K along their rows.
 #[derive(Clone, Copy)]
@@ -52,7 +56,7 @@ impl<'a> Product<'a> {
 
     /// The distance between rows of [`Sums`].
     pub(super) fn stride(&self) -> usize {
-        self.b.shape[0].next_multiple_of(PANEL)
+        stride(self.b.shape[0])
     }
 
     /// Rows and columns of a tile, such that `threads` threads each get some.
@@ -79,28 +83,47 @@ impl<'a> Product<'a> {
     }
 
     pub(super) fn write(&self, mut d: ColumnMut<'_>) {
+        let [rows, columns] = self.shape();
+        // One instruction's tile has nothing to cut or to share.
+        if cfg!(feature = "std")
+            && rows <= 64
+            && columns <= 256
+            && self.a.shape[1] <= self.core.mma.k()
+        {
+            return self.store(&[0..rows, 0..columns], &self.sums(), &mut d);
+        }
         #[cfg(feature = "std")]
         if self.core.threads > 1 {
-            /// Less work than this is done before a thread has started.
-            const PRODUCTS_FOR_A_THREAD: usize = 1 << 21;
-            let [rows, columns] = self.shape();
-            // Packing B costs about as much as four more rows.
-            let work = ((rows + 4) * columns).saturating_mul(self.a.shape[1]);
-            let threads = self.core.threads.min(work / PRODUCTS_FOR_A_THREAD).max(1);
-            let threads = threads.min(self.tiles(threads).count());
-            let (tiles, d) = (std::sync::Mutex::new(self.tiles(threads)), std::sync::Mutex::new(d));
-            let next = || tiles.lock().ok()?.next();
-            return on_threads(threads, &|| {
-                while let Some(tile) = next() {
-                    let sums = self.part(&tile).sums();
-                    let Ok(mut d) = d.lock() else { return };
-                    self.store(&tile, &sums, &mut d);
-                }
-            });
+            return self.write_on_threads(d);
         }
         for tile in self.tiles(1) {
             self.store(&tile, &self.part(&tile).sums(), &mut d);
         }
+    }
+
+    #[cfg(feature = "std")]
+    fn write_on_threads(&self, mut d: ColumnMut<'_>) {
+        use std::sync::Mutex;
+        /// Less work than this is done before a thread has started.
+        const PRODUCTS_FOR_A_THREAD: usize = 1 << 21;
+        let [rows, columns] = self.shape();
+        // Packing B costs about as much as four more rows.
+        let work = ((rows + 4) * columns).saturating_mul(self.a.shape[1]);
+        let threads = self.core.threads.min(work / PRODUCTS_FOR_A_THREAD).max(1);
+        let threads = threads.min(self.tiles(threads).count());
+        // Threads tend to finish together, so each band of tiles has a lock of its own.
+        let height = if self.transposed { rows } else { self.tile_shape(threads)[0] };
+        let bands: Vec<_> = d.chunks(height * columns).into_iter().map(Mutex::new).collect();
+        let tiles = Mutex::new(self.tiles(threads));
+        let next = || tiles.lock().ok()?.next();
+        on_threads(threads, &|| {
+            while let Some(tile) = next() {
+                let (sums, [rows, columns]) = (self.part(&tile).sums(), tile);
+                let Ok(mut band) = bands[rows.start / height].lock() else { return };
+                let first = rows.start % height;
+                self.store(&[first..first + rows.len(), columns], &sums, &mut band);
+            }
+        });
     }
 
     fn part(&self, [rows, columns]: &[Range<usize>; 2]) -> Self {
@@ -161,32 +184,25 @@ impl<'a> Product<'a> {
     }
 
     fn load_c(&self) -> Sums {
-        let mut sums = Sums::filled(0, self.a.shape[0] * self.stride());
-        let Some(c) = self.c else { return sums };
-        for (row, sums) in sums.chunks_exact_mut(self.stride()).enumerate() {
-            let (sums, first) = (&mut sums[..c.shape[1]], c.index(row, 0));
-            if c.strides[1] == 1 {
-                Column::read(&c.elements, first..first + sums.len(), sums);
-            } else {
-                sums.iter_mut().enumerate().for_each(|(column, sum)| *sum = c.get(row, column));
-            }
+        let (stride, [rows, columns]) = (self.stride(), self.shape());
+        let mut sums = Sums::unspecified(&0, rows * stride);
+        let Some(c) = self.c else {
+            sums.fill(0);
+            return sums;
+        };
+        for (row, sums) in sums.chunks_exact_mut(stride).enumerate() {
+            let (sums, padding) = sums.split_at_mut(columns);
+            c.elements.read_strided(c.index(row, 0), c.strides[1], sums);
+            padding.fill(0);
         }
         sums
     }
 
     fn store(&self, [rows, columns]: &[Range<usize>; 2], sums: &[u64], d: &mut ColumnMut<'_>) {
         let [height, width] = self.shape();
-        for (row, sums) in
-            rows.clone().zip(sums.chunks_exact(columns.len().next_multiple_of(PANEL)))
-        {
-            if self.transposed {
-                for (column, &sum) in columns.clone().zip(sums) {
-                    let index = column * height + row;
-                    d.write(index..index + 1, &[sum]);
-                }
-            } else {
-                d.write(row * width + columns.start..row * width + columns.end, sums);
-            }
+        let [down, across] = if self.transposed { [1, height] } else { [width, 1] };
+        for (row, sums) in rows.clone().zip(sums.chunks_exact(stride(columns.len()))) {
+            d.write_strided(row * down + columns.start * across, across, &sums[..columns.len()]);
         }
     }
 }

@@ -26,7 +26,7 @@ pub(crate) use lanes::{Lanes, Operand, WordPairs};
 pub(crate) use scalar::Scalar;
 use slices::Pointers;
 pub(crate) use slices::{Kernel, as_bits, as_bits_mut};
-pub(crate) use wide::{Wide, WideKernel, prefetch, transpose};
+pub(crate) use wide::{Plain, Wide, WideKernel, prefetch};
 
 use crate::Error;
 

@@ -7,6 +7,8 @@
 //! count of the negative ones. Infinities and NaNs take care of themselves.
 
 use super::super::block::Rule;
+use super::super::generations::Method;
+use super::super::{Element, TensorCore};
 use super::pack::{GROUP, Range, UNSTORED};
 use super::round::{EXPONENT, Rounder};
 use super::{Panels, Row, load_row};
@@ -15,11 +17,9 @@ use crate::simd::Wide;
 /// A term is below 2^27 units and has at most 24 bits.
 pub(super) const NUDGE: f64 = 1.0 + 1.0 / (1 << 30) as f64;
 
-/// What the products of a block contribute, besides their values, to each of `R` rows.
-struct Survey<const N: usize, const R: usize> {
-    /// The largest exponent, with a double's bias.
-    exponents: [[u16; N]; R],
-    negatives: [[u16; N]; R],
+/// Whether there is a shorter way for operands whose [`Range`] is ordinary.
+pub(super) fn can_be_ordinary(core: &TensorCore) -> bool {
+    core.mma.accumulator() == Element::F32 && matches!(core.method, Method::Blocks(_))
 }
 
 impl<const N: usize> Panels<'_, N> {
@@ -33,21 +33,41 @@ impl<const N: usize> Panels<'_, N> {
         through_f16: bool,
         sums: &mut [Row<V>; R],
     ) {
+        if !(self.range.is_ordinary() && can_be_ordinary(self.core)) {
+            return self.blocks_of::<V, R, false>(v, lane, rule, through_f16, sums);
+        }
+        // Each of these lengths gets code of its own.
+        match rule.length {
+            16 => self.blocks_of::<V, R, true>(v, lane, Rule { length: 16, ..rule }, false, sums),
+            32 => self.blocks_of::<V, R, true>(v, lane, Rule { length: 32, ..rule }, false, sums),
+            _ => self.blocks_of::<V, R, true>(v, lane, rule, false, sums),
+        }
+    }
+
+    /// With `ORDINARY`, every sum is zero or a normal f32.
+    #[inline(always)]
+    fn blocks_of<V: Wide, const R: usize, const ORDINARY: bool>(
+        &self,
+        v: V,
+        lane: usize,
+        rule: Rule,
+        through_f16: bool,
+        sums: &mut [Row<V>; R],
+    ) {
         let accumulator = self.core.mma.accumulator();
         let rounder = Rounder::new(v, accumulator, rule.result_bits);
-        let is_tame = rounder.truncates() && !self.range.has(Range::EXTREME);
-        let skips = self.core.mma.is_sparse() && self.range.has(Range::NOT_FINITE);
+        let is_tame = ORDINARY || rounder.truncates() && !self.range.has(Range::EXTREME);
+        let skips = !ORDINARY && self.core.mma.is_sparse() && self.range.has(Range::NOT_FINITE);
         let (zero, nudge) = (v.splat(0), v.splat_double(NUDGE));
         let to_anchor = v.splat_64(((52 - rule.fraction_bits) as u64) << 52 | 1 << 51);
 
         let mut outer = [[zero; 4]; R];
         let (mut first, mut is_second) = (0, false);
         while first < self.depth {
-            let ks = first..first + rule.length;
             if through_f16 && !is_second {
                 outer = core::mem::replace(sums, [[zero; 4]; R]);
             }
-            let survey = self.survey::<V, R>(v, lane, ks.clone(), rule);
+            let survey = self.survey::<V, R, ORDINARY>(v, lane, first, rule);
             let (mut anchors, mut totals) = ([[zero; 4]; R], [[zero; 4]; R]);
             each!(r < R, quarter => {
                 let c = sums[r][quarter];
@@ -63,9 +83,9 @@ impl<const N: usize> Panels<'_, N> {
                 totals[r][quarter] = c.fma_doubles(nudge, start);
             });
             if skips {
-                self.multiply_stored(v, lane, ks, &mut totals);
+                self.multiply_stored(v, lane, first..first + rule.length, &mut totals);
             } else {
-                self.multiply(v, lane, ks, &mut totals);
+                self.multiply(v, lane, first, rule.length, &mut totals);
             }
             if is_tame {
                 each!(r < R, quarter => {
@@ -87,46 +107,6 @@ impl<const N: usize> Panels<'_, N> {
             }
             (first, is_second) = (first + rule.length, !is_second);
         }
-    }
-
-    #[inline(always)]
-    fn survey<V: Wide, const R: usize>(
-        &self,
-        v: V,
-        lane: usize,
-        ks: core::ops::Range<usize>,
-        rule: Rule,
-    ) -> Survey<N, R> {
-        let in_both_halves = |half: u32| v.splat(half * 0x1_0001);
-        let mut exponents = [in_both_halves((rule.floor + 1023) as u32); R];
-        for four in ks.start / 4..ks.end / 4 {
-            let (a, b) = (&self.a[four / 4], &self.b[four / 4]);
-            for k in 0..4 {
-                let k = four % 4 * 4 + k;
-                let of_b = v.load(&b.exponents[k]);
-                for (r, largest) in exponents.iter_mut().enumerate() {
-                    *largest = largest.max_16(v.splat(a.exponents[k][lane + r]).add_16(of_b));
-                }
-            }
-        }
-        let in_block = in_both_halves(((1 << rule.length.min(GROUP)) - 1) << (ks.start % GROUP));
-        let mut negatives = [v.splat(0); R];
-        for group in ks.start / GROUP..ks.end.div_ceil(GROUP) {
-            let (a, b) = (&self.a[group], &self.b[group]);
-            let (signs, counted) = (v.load(&b.negative), v.load(&b.nonzero) & in_block);
-            for (r, count) in negatives.iter_mut().enumerate() {
-                let negative = (signs ^ a.negative[lane + r]) & counted & a.nonzero[lane + r];
-                *count = count.add_16(negative.count_ones_16());
-            }
-        }
-        let mut survey = Survey { exponents: [[0; N]; R], negatives: [[0; N]; R] };
-        for r in 0..R {
-            exponents[r].store(&mut survey.exponents[r]);
-            negatives[r].store(&mut survey.negatives[r]);
-        }
-        // Widening is cheaper as part of a load than as the shuffles that the compiler would choose.
-        core::hint::black_box(&mut survey);
-        survey
     }
 
     /// As `multiply`, where an element that A does not store must not meet an infinity or a NaN.

@@ -1,135 +1,192 @@
-//! Unpacks floats into doubles, exponents and signs, in loops written for the compiler to vectorise.
+//! Unpacks floats into doubles, exponents and signs.
+//!
+//! A narrow float's fields are moved to an f32's places as they are, and that is converted. The
+//! double is too small by a power of two, [`Fields::scale`], subnormals included.
 
 use super::super::Element;
+use super::gather::Words;
 use super::pack::{GROUP, Group, Half, Range, ZERO};
+use super::round::power_of_two;
+use crate::simd::Wide;
 use crate::soft::Format;
 
 /// Factors within these exponents give sums that are normal in f32, or zero.
-const TAME: core::ops::RangeInclusive<i16> = -48..=40;
+pub(super) const TAME: core::ops::RangeInclusive<i32> = -48..=40;
+const SIGNS: u32 = both(0x8000);
 
-/// Where a format keeps what.
+/// In each half of a lane.
+pub(super) const fn both(half: i32) -> u32 {
+    (half as u16 as u32) * 0x1_0001
+}
+
+/// Where a format keeps what, in a 16-bit word that has its sign at the top.
 #[derive(Clone, Copy)]
 pub(super) struct Fields {
-    fraction_bits: u32,
-    sign_bit: u32,
-    bias: i16,
-    /// An exponent field of all ones, and the least fraction that is not finite with it.
-    top: [i16; 2],
+    /// The number of bits below the exponent field.
+    shift: u32,
+    bias: i32,
+    /// The least magnitude that is not finite.
+    not_finite: i32,
 }
 
 impl Fields {
     #[inline(always)]
     pub(super) fn of(ty: Element) -> Self {
         let format = ty.format().unwrap_or(Format::F16);
-        let bias = format.bias() as i16;
-        Self {
-            fraction_bits: format.fraction_bits(),
-            sign_bit: format.bits() - 1,
-            bias,
-            top: [2 * bias + 1, if format == Format::E4M3 { 7 } else { 0 }],
-        }
+        let (shift, bias) = (16 + format.fraction_bits() - format.bits(), format.bias());
+        let not_finite = if ty == Element::E4m3 { 0x7f00 } else { (2 * bias + 1) << shift };
+        Self { shift, bias, not_finite }
+    }
+
+    pub(super) fn scale(self) -> f64 {
+        power_of_two(127 - self.bias)
     }
 }
 
-/// The bits of an input.
-pub(super) trait Word: Copy {
-    /// The sign as all ones or none, the exponent field and the fraction.
-    fn split(self, fields: Fields) -> [i16; 3];
-}
-
-impl Word for u16 {
-    #[inline(always)]
-    fn split(self, Fields { fraction_bits, sign_bit, top, .. }: Fields) -> [i16; 3] {
-        let sign = (self.wrapping_shl(15 - sign_bit) as i16) >> 15;
-        let fraction = self & !u16::MAX.wrapping_shl(fraction_bits);
-        [sign, self.wrapping_shr(fraction_bits) as i16 & top[0], fraction as i16]
-    }
-}
-
-/// tf32.
-impl Word for u32 {
-    #[inline(always)]
-    fn split(self, _: Fields) -> [i16; 3] {
-        [(self as i32 >> 31) as i16, (self >> 23) as i16 & 0xff, (self >> 13) as i16 & 0x3ff]
-    }
-}
-
+#[derive(Clone, Copy)]
 pub(super) struct FloatDecoder {
     pub(super) fields: Fields,
-    pub(super) negated: bool,
     /// Every value is multiplied by this, exactly.
-    pub(super) factor: f64,
-    pub(super) exponent_bias: i16,
-    /// Whether a subnormal's exponent is that of its leading one.
+    pub(super) factor: Option<f64>,
+    pub(super) exponent_bias: i32,
+    /// Whether an e4m3 subnormal's exponent is that of its leading one.
     pub(super) renormalises: bool,
 }
 
+/// Has the top bit of each 16-bit lane set if that lane of `magnitudes` is at least `limit`.
+#[inline(always)]
+fn at_least<V: Wide>(magnitudes: V, limit: i32) -> V {
+    (magnitudes + both(0x8000 - limit.clamp(0, 0x8000))) & SIGNS
+}
+
+#[inline(always)]
+fn is_any_set<V: Wide>(flags: V) -> bool {
+    flags.any((flags >> 1).exceeds(0))
+}
+
 impl FloatDecoder {
+    /// `singles` is room to work in.
     #[inline(always)]
-    pub(super) fn decode<W: Word, const N: usize, H: Half>(
-        &self,
-        words: &[[W; N]; GROUP],
+    pub(super) fn narrow<V: Wide, const N: usize, H: Half>(
+        self,
+        v: V,
+        words: &Words<u16, N>,
+        singles: &mut Words<u32, N>,
         group: &mut Group<N, H>,
     ) -> Range {
-        let Fields { fraction_bits, bias, top, .. } = self.fields;
-        let (one, flip) = (1i16 << fraction_bits, -i16::from(self.negated));
-        let to_scale = 1023 - bias - fraction_bits as i16;
-        let to_exponent = self.exponent_bias - bias;
+        let range = self.exponents(v, words, group);
+        let up = 23 - self.fields.shift;
+        let kept = 1 << 31 | 0x7fff << up;
+        for (words, singles) in words.iter().zip(&mut *singles) {
+            for half in [0, N / 2] {
+                let moved = v.widen_signed_16(&words[half..]).shl_each(v.splat(up)) & kept;
+                moved.store(&mut singles[half..]);
+            }
+        }
+        if range.has(Range::NOT_FINITE) {
+            for singles in singles.as_flattened_mut().chunks_exact_mut(N / 2) {
+                let x = v.load(singles);
+                let largest = ((self.fields.not_finite as u32) << up) - 1;
+                x.replace((x & !(1 << 31)).exceeds(largest), x | 0x7f80_0000).store(singles);
+            }
+        }
+        self.store_doubles(v, singles, group);
+        range
+    }
 
-        // A value is its significand times a scale, of which these are the top 16 bits. For an
-        // infinity that is 1 times infinity, and for a NaN 0 times infinity.
-        let (mut significands, mut scales) = ([[0i16; N]; GROUP], [[0u16; N]; GROUP]);
-        let (mut negative, mut nonzero) = ([0u16; N], [0u16; N]);
-        let (mut lowest, mut highest, mut not_finite) = ([i16::MAX; N], [0i16; N], [0i16; N]);
-        for k in 0..GROUP {
-            let bit = 1u16 << k;
-            for lane in 0..N {
-                let [sign, field, fraction] = words[k][lane].split(self.fields);
-                let sign = sign ^ flip;
-                let is_special = (field == top[0]) & (fraction >= top[1]);
-                let (binade, finite) = (field.max(1), fraction | if field == 0 { 0 } else { one });
-                significands[k][lane] = if is_special { i16::from(fraction == 0) } else { finite };
-                let scale = if is_special { 0x7ff } else { binade.wrapping_add(to_scale) };
-                scales[k][lane] = (scale << 4 | sign << 15) as u16;
-                let exponent =
-                    if finite == 0 { ZERO } else { binade.wrapping_add(to_exponent) as u16 };
-                group.exponents[k][lane] = H::new(exponent);
-                negative[lane] |= sign as u16 & bit;
-                nonzero[lane] |= if finite == 0 { 0 } else { bit };
-                lowest[lane] = lowest[lane].min(if finite == 0 { i16::MAX } else { binade });
-                highest[lane] = highest[lane].max(binade);
-                not_finite[lane] |= -i16::from(is_special);
+    /// The bits that tf32 ignores are already cleared.
+    #[inline(always)]
+    pub(super) fn tf32<V: Wide, const N: usize, H: Half>(
+        self,
+        v: V,
+        words: &Words<u32, N>,
+        group: &mut Group<N, H>,
+    ) -> Range {
+        self.store_doubles(v, words, group);
+        // Its upper half has its sign and exponent, and is made not to be zero unless it is.
+        let mut upper = [[0; N]; GROUP];
+        for (upper, word) in upper.as_flattened_mut().iter_mut().zip(words.as_flattened()) {
+            *upper = ((word >> 16) | (((word & 0xe000) + 0xe000) >> 16)) as u16;
+        }
+        self.exponents(v, &upper, group)
+    }
+
+    #[inline(always)]
+    fn store_doubles<V: Wide, const N: usize, H>(
+        self,
+        v: V,
+        singles: &Words<u32, N>,
+        group: &mut Group<N, H>,
+    ) {
+        for (singles, values) in singles.iter().zip(&mut group.values) {
+            for quarter in 0..4 {
+                let first = quarter * V::DOUBLES;
+                v.widen_singles(&singles[first..]).store(&mut values[first..]);
             }
         }
-        let parts = significands.as_flattened().iter().zip(scales.as_flattened());
-        for (value, (&significand, &scale)) in group.values.as_flattened_mut().iter_mut().zip(parts)
-        {
-            *value = (f64::from(significand) * f64::from_bits(u64::from(scale) << 48)).to_bits();
-        }
-        if self.factor != 1.0 {
-            for value in group.values.as_flattened_mut() {
-                *value = (f64::from_bits(*value) * self.factor).to_bits();
+        if let Some(factor) = self.factor {
+            let (factor, zero) = (v.splat_double(factor), v.splat_double(-0.0));
+            for values in group.values.as_flattened_mut().chunks_exact_mut(V::DOUBLES) {
+                v.load(values).fma_doubles(factor, zero).store(values);
             }
         }
-        if self.renormalises {
-            let exponents = group.exponents.as_flattened_mut().iter_mut();
-            for (exponent, &significand) in exponents.zip(significands.as_flattened()) {
-                let below = |limit| u16::from((significand < limit) & (significand != 0));
-                *exponent = H::new(
-                    ((*exponent).into() as u16).wrapping_sub(below(8) + below(4) + below(2)),
-                );
+    }
+
+    /// Fills the group's drops from its exponents.
+    #[inline(always)]
+    pub(super) fn drops<V: Wide, const N: usize, H: Half>(self, v: V, group: &mut Group<N, H>) {
+        // The complement is one less than the negation.
+        let top = v.splat(both(self.exponent_bias + TAME.end() + 1));
+        for ([even, odd], drops) in group.exponents.as_chunks().0.iter().zip(&mut group.drops) {
+            for first in (0..N).step_by(size_of::<V>() / size_of::<H>()) {
+                let low =
+                    (v.load(&even[first..]) ^ u32::MAX).add_16(top).min_16(v.splat(both(255)));
+                let high =
+                    (v.load(&odd[first..]) ^ u32::MAX).add_16(top).min_16(v.splat(both(255)));
+                (low | high << 8).store(&mut drops[first..]);
             }
         }
-        let (mut is_extreme, mut is_special) = (false, false);
-        for lane in 0..N {
-            (group.negative[lane], group.nonzero[lane]) =
-                (H::new(negative[lane]), H::new(nonzero[lane]));
-            is_extreme |=
-                (lowest[lane] < TAME.start() + bias) | (highest[lane] > TAME.end() + bias);
-            is_special |= not_finite[lane] != 0;
+    }
+
+    /// Fills the exponents and the signs. No sum here carries from one 16-bit lane to the next.
+    #[inline(always)]
+    fn exponents<V: Wide, const N: usize, H: Half>(
+        self,
+        v: V,
+        words: &Words<u16, N>,
+        group: &mut Group<N, H>,
+    ) -> Range {
+        let Fields { shift, bias, not_finite } = self.fields;
+        let to_exponent = self.exponent_bias - bias + ZERO - if self.renormalises { 3 } else { 0 };
+        let (mut negative, mut nonzero, mut highest) = (v.splat(0), v.splat(0), v.splat(0));
+        let mut lowest = v.splat(both(0x7fff));
+        for (words, exponents) in words.iter().zip(&mut group.exponents) {
+            let word = v.load(words);
+            let magnitude = word & !SIGNS;
+            // As signed numbers these are in the order of the magnitudes, except that zero is last.
+            let rank = magnitude + both(0x7fff);
+            (lowest, highest) = (lowest.min_16(rank), highest.max_16(magnitude));
+            (negative, nonzero) = (negative >> 1 | word & SIGNS, nonzero >> 1 | rank & SIGNS);
+
+            let field = (magnitude.shr_each(v.splat(shift)) & both(0x7fff >> shift))
+                .max_16(v.splat(both(1)));
+            const { assert!(0x8000 >> 2 == -ZERO) };
+            let mut exponent = field + ((rank & SIGNS) >> 2);
+            if self.renormalises {
+                for leading_one in [0x200, 0x400, 0x800] {
+                    exponent = exponent + (at_least(magnitude, leading_one) >> 15);
+                }
+            }
+            H::store(exponent.add_16(v.splat(both(to_exponent))), exponents);
         }
-        let mut range = Range::EXTREME.when(is_extreme);
-        range |= Range::NOT_FINITE.when(is_special);
+        let is_negated = self.factor.is_some_and(f64::is_sign_negative);
+        H::store(negative ^ u32::from(is_negated).wrapping_neg(), &mut group.negative);
+        H::store(nonzero, &mut group.nonzero);
+
+        let tiny = at_least(lowest & !SIGNS, ((TAME.start() + bias) << shift) - 1) ^ SIGNS;
+        let huge = at_least(highest, (TAME.end() + 1 + bias) << shift);
+        let mut range = Range::EXTREME.when(is_any_set(tiny | huge));
+        range |= Range::NOT_FINITE.when(is_any_set(at_least(highest, not_finite)));
         range
     }
 }

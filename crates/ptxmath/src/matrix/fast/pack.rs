@@ -1,5 +1,6 @@
 //! Copies a panel of an operand into the layout that the kernels read.
 
+use core::convert::identity;
 use core::ops::BitOrAssign;
 
 use super::super::block::Rule;
@@ -9,16 +10,17 @@ use super::super::tiles::Product;
 use super::super::view::sparse_group;
 use super::super::{Element, Matrix, TensorCore};
 use super::blocks::NUDGE;
-use super::decode::{Fields, FloatDecoder, Word};
+use super::decode::{Fields, FloatDecoder};
+use super::gather::{Lines, Words};
 use crate::Column;
-use crate::simd::{prefetch, transpose};
+use crate::simd::{Plain, Wide};
 
 /// The values of k in a [`Group`].
 pub(super) const GROUP: usize = 16;
-/// The exponent of a zero: so low that no product with it counts.
-pub(super) const ZERO: u16 = -8192i16 as u16;
+/// What is added to the exponent of a zero, so that no product with it counts.
+pub(super) const ZERO: i32 = -8192;
 /// The exponent of an element that a sparse A does not store.
-pub(super) const UNSTORED: u16 = ZERO - 1;
+pub(super) const UNSTORED: u16 = (ZERO - 1) as u16;
 
 /// Sixteen values of k, for `N` rows of A or columns of B.
 #[derive(Clone, Copy)]
@@ -28,6 +30,9 @@ pub(super) struct Group<const N: usize, H> {
     pub(super) values: [[u64; N]; GROUP],
     /// A's and B's add up to a product's, with a double's bias.
     pub(super) exponents: [[H; N]; GROUP],
+    /// For several rows of ordinary values: how far each exponent is below the largest that is
+    /// ordinary, or 255 for a zero. That takes a byte, so a lane holds two values of k.
+    pub(super) drops: [[H; N]; GROUP / 2],
     /// A bit for each k.
     pub(super) negative: [H; N],
     pub(super) nonzero: [H; N],
@@ -37,15 +42,18 @@ impl<const N: usize, H: Half> Group<N, H> {
     pub(super) const EMPTY: Self = Self {
         values: [[0; N]; GROUP],
         exponents: [[H::ZERO; N]; GROUP],
+        drops: [[H::ZERO; N]; GROUP / 2],
         negative: [H::ZERO; N],
         nonzero: [H::ZERO; N],
     };
 }
 
 /// Holds 16 bits. A's are doubled, since only a load of 32 bits fills a register for free.
-pub(super) trait Half: Copy + Into<u32> {
+pub(super) trait Half: Plain + Into<u32> {
     const ZERO: Self;
     fn new(bits: u16) -> Self;
+    /// Stores a register of 16-bit lanes.
+    fn store<V: Wide, const N: usize>(lanes: V, to: &mut [Self; N]);
 }
 
 impl Half for u16 {
@@ -54,6 +62,10 @@ impl Half for u16 {
     fn new(bits: u16) -> Self {
         bits
     }
+    #[inline(always)]
+    fn store<V: Wide, const N: usize>(lanes: V, to: &mut [Self; N]) {
+        lanes.store(to);
+    }
 }
 
 impl Half for u32 {
@@ -61,6 +73,15 @@ impl Half for u32 {
     #[inline(always)]
     fn new(bits: u16) -> Self {
         u32::from(bits) << 16 | u32::from(bits)
+    }
+    #[inline(always)]
+    fn store<V: Wide, const N: usize>(lanes: V, to: &mut [Self; N]) {
+        let mut halves = [0u16; N];
+        lanes.store(&mut halves);
+        for first in [0, N / 2] {
+            let wide = lanes.widen_signed_16(&halves[first..]);
+            (wide << 16 | wide & 0xffff).store(&mut to[first..]);
+        }
     }
 }
 
@@ -75,6 +96,10 @@ impl Range {
 
     pub(super) fn has(self, flag: Self) -> bool {
         self.0 & flag.0 != 0
+    }
+
+    pub(super) fn is_ordinary(self) -> bool {
+        self.0 == 0
     }
 
     pub(super) fn when(self, condition: bool) -> Self {
@@ -100,30 +125,52 @@ pub(super) struct Packer<'a> {
     matrix: Matrix<'a>,
     ty: Element,
     side: Side,
+    decoder: FloatDecoder,
+    needs_drops: bool,
 }
 
 impl<'a> Packer<'a> {
-    pub(super) fn new(product: &'a Product<'a>, side: Side) -> Self {
-        let core = &product.core;
-        let (matrix, ty) =
-            if side == Side::A { (product.a, core.mma.a) } else { (product.b, core.mma.b) };
-        Self { core, matrix, ty, side }
+    pub(super) fn new(product: &'a Product<'a>, side: Side, needs_drops: bool) -> Self {
+        let (core, is_a) = (&product.core, side == Side::A);
+        let (matrix, ty) = if is_a { (product.a, core.mma.a) } else { (product.b, core.mma.b) };
+        // A is packed less often than B, so it takes what both must be multiplied by.
+        let factor = || {
+            let nudge = if core.method == Method::Singles { 1.0 } else { NUDGE };
+            let factor = nudge * Fields::of(core.mma.a).scale() * Fields::of(core.mma.b).scale();
+            if core.negated { -factor } else { factor }
+        };
+        let decoder = FloatDecoder {
+            fields: Fields::of(ty),
+            factor: is_a.then(factor),
+            exponent_bias: if is_a { 1023 } else { 0 },
+            // Its subnormals are normal in f16.
+            renormalises: ty == Element::E4m3 && matches!(core.method, Method::ThroughF16(_)),
+        };
+        Self { core, matrix, ty, side, decoder, needs_drops }
     }
 
-    /// Fills `groups` from `first_k` on, for the matrix's `N` rows from `line`. Zeros lie outside it.
+    /// Fills `groups` from `first_k` on, for the matrix's `N` rows from `line`.
     #[inline(never)]
-    pub(super) fn pack<const N: usize, H: Half>(
+    pub(super) fn pack<V: Wide, const N: usize, H: Half>(
         &self,
+        v: V,
         line: usize,
         first_k: usize,
         groups: &mut [Group<N, H>],
     ) -> Range {
-        self.core.backend.accelerate(
+        v.accelerate(
             #[inline(always)]
             || {
-                let mut range = Range::default();
-                for (group, k) in groups.iter_mut().zip((first_k..).step_by(GROUP)) {
-                    range |= self.pack_group(line, k, group);
+                let (mut range, mut words) = (Range::default(), ([[0; N]; GROUP], [[0; N]; GROUP]));
+                for (index, group) in groups.iter_mut().enumerate() {
+                    let first = first_k + index * GROUP;
+                    range |= self.pack_group(v, line, first, &mut words, group);
+                    if self.side == Side::A && self.core.mma.is_sparse() {
+                        self.clear_unstored(line, &self.order(first), group);
+                    }
+                    if self.needs_drops {
+                        self.decoder.drops(v, group);
+                    }
                 }
                 range
             },
@@ -131,31 +178,46 @@ impl<'a> Packer<'a> {
     }
 
     #[inline(always)]
-    fn pack_group<const N: usize, H: Half>(
+    fn pack_group<V: Wide, const N: usize, H: Half>(
         &self,
+        v: V,
         line: usize,
-        k: usize,
+        first: usize,
+        (words, singles): &mut (Words<u16, N>, Words<u32, N>),
         group: &mut Group<N, H>,
     ) -> Range {
-        let ks = self.order(k);
-        let narrow = match self.matrix.elements {
-            Column::B8(elements) => self.gather_narrow(elements, line, &ks),
-            Column::B16(elements) => self.gather_narrow(elements, line, &ks),
+        let matrix = &self.matrix;
+        match matrix.elements {
+            Column::B8(elements) => {
+                let lines = Lines { matrix, elements, line };
+                if let Method::ThroughF16(_) = self.core.method {
+                    // Its places take from a group, or from that one and the next.
+                    let ks = self.order(first);
+                    for source in ks[0] / GROUP..=ks[GROUP - 1] / GROUP {
+                        let mut in_order = [[0; N]; GROUP];
+                        lines.read_narrow(v, source * GROUP, &mut in_order);
+                        for (words, k) in words.iter_mut().zip(ks) {
+                            if k / GROUP == source {
+                                *words = in_order[k % GROUP];
+                            }
+                        }
+                    }
+                } else {
+                    lines.read_narrow(v, first, words);
+                }
+            }
+            Column::B16(elements) => Lines { matrix, elements, line }.read_narrow(v, first, words),
             Column::B32(elements) => {
-                return self.floats(
-                    self.gather::<_, u32, N>(elements, line, &ks),
-                    line,
-                    &ks,
-                    group,
-                );
+                Lines { matrix, elements, line }.read(first, |bits| bits & u32::MAX << 13, singles);
+                return self.decoder.tf32(v, singles, group);
             }
             Column::B64(elements) => {
-                group.values = self.gather(elements, line, &ks);
+                Lines { matrix, elements, line }.read(first, identity, &mut group.values);
                 return Range::default();
             }
-        };
+        }
         if self.ty.format().is_some() {
-            return self.floats(narrow, line, &ks, group);
+            return self.decoder.narrow(v, words, singles, group);
         }
         // a xor b = 1/2 + (a - 1/2) (1 - 2 b)
         let (scale, offset) = match (self.core.mma.modifier, self.side) {
@@ -165,11 +227,10 @@ impl<'a> Packer<'a> {
         };
         let int = self.ty.int();
         let (mask, sign) = (int.mask() as i32, -int.min() as i32);
-        for (value, &bits) in group.values.as_flattened_mut().iter_mut().zip(narrow.as_flattened())
-        {
-            *value = (f64::from((i32::from(bits) & mask ^ sign) - sign) * scale + offset).to_bits();
+        for (value, &bits) in group.values.as_flattened_mut().iter_mut().zip(words.as_flattened()) {
+            *value =
+                (f64::from((i32::from(bits >> 8) & mask ^ sign) - sign) * scale + offset).to_bits();
         }
-        self.drop_unstored(line, &ks, group);
         Range::default()
     }
 
@@ -189,38 +250,14 @@ impl<'a> Packer<'a> {
     }
 
     #[inline(always)]
-    fn floats<W: Word, const N: usize, H: Half>(
-        &self,
-        words: [[W; N]; GROUP],
-        line: usize,
-        ks: &[usize; GROUP],
-        group: &mut Group<N, H>,
-    ) -> Range {
-        let is_a = self.side == Side::A;
-        let decoder = FloatDecoder {
-            fields: Fields::of(self.ty),
-            negated: is_a && self.core.negated,
-            factor: if is_a && self.core.method != Method::Singles { NUDGE } else { 1.0 },
-            exponent_bias: if is_a { 1023 } else { 0 },
-            // Its subnormals are normal in f16.
-            renormalises: self.ty == Element::E4m3
-                && matches!(self.core.method, Method::ThroughF16(_)),
-        };
-        let range = decoder.decode(&words, group);
-        self.drop_unstored(line, ks, group);
-        range
-    }
-
-    #[inline(always)]
-    fn drop_unstored<const N: usize, H: Half>(
+    fn clear_unstored<const N: usize, H: Half>(
         &self,
         line: usize,
         ks: &[usize; GROUP],
         group: &mut Group<N, H>,
     ) {
         // An integer that is not stored is just a zero.
-        let matters = self.ty.format().is_some() || self.matrix.has_metadata();
-        if !(self.side == Side::A && self.core.mma.is_sparse() && matters) {
+        if self.ty.format().is_none() && !self.matrix.has_metadata() {
             return;
         }
         let size = sparse_group(self.ty);
@@ -238,72 +275,5 @@ impl<'a> Packer<'a> {
                 unstored &= unstored - 1;
             }
         }
-    }
-
-    /// As [`Self::gather`], with a faster way for a whole group whose values of k are neighbours.
-    #[inline(always)]
-    fn gather_narrow<T: Copy + Into<u16>, const N: usize>(
-        &self,
-        elements: &[T],
-        line: usize,
-        ks: &[usize; GROUP],
-    ) -> [[u16; N]; GROUP] {
-        let (matrix, first) = (&self.matrix, ks[0]);
-        if matrix.strides[1] != 1
-            || matches!(self.core.method, Method::ThroughF16(_))
-            || first + GROUP > matrix.shape[1]
-        {
-            return self.gather(elements, line, ks);
-        }
-        let mut lines = [[[0; 8]; N]; 2];
-        let [front, back] = &mut lines;
-        for (line, (front, back)) in (line..matrix.shape[0]).zip(front.iter_mut().zip(back)) {
-            let start = matrix.index(line, first);
-            prefetch(elements, start + N * matrix.strides[0]);
-            let run = &elements[start..start + GROUP];
-            for k in 0..8 {
-                (front[k], back[k]) = (run[k].into(), run[8 + k].into());
-            }
-        }
-        let mut words = [[0; N]; GROUP];
-        for (half, lines) in lines.iter().enumerate() {
-            for (eighth, &square) in lines.as_chunks::<8>().0.iter().enumerate() {
-                for (k, lanes) in transpose(square).iter().enumerate() {
-                    words[8 * half + k][8 * eighth..][..8].copy_from_slice(lanes);
-                }
-            }
-        }
-        words
-    }
-
-    /// The bits of `N` rows from `line`, at each of `ks`.
-    #[inline(always)]
-    fn gather<T: Copy + Into<W>, W: Copy + Default, const N: usize>(
-        &self,
-        elements: &[T],
-        line: usize,
-        ks: &[usize; GROUP],
-    ) -> [[W; N]; GROUP] {
-        let matrix = &self.matrix;
-        let lanes = N.min(matrix.shape[0] - line);
-        let mut words = [[W::default(); N]; GROUP];
-        for (words, &k) in words.iter_mut().zip(ks) {
-            if k >= matrix.shape[1] {
-                continue;
-            }
-            let start = matrix.index(line, k);
-            if matrix.strides[0] == 1 && lanes == N {
-                prefetch(elements, start + 4 * N);
-                let run = &elements[start..start + N];
-                for lane in 0..N {
-                    words[lane] = run[lane].into();
-                }
-            } else {
-                for (lane, word) in words[..lanes].iter_mut().enumerate() {
-                    *word = elements[start + lane * matrix.strides[0]].into();
-                }
-            }
-        }
-        words
     }
 }

@@ -19,7 +19,7 @@ impl<const N: usize> Panels<'_, N> {
         let (least, most) = (v.splat_double(i32::MIN.into()), v.splat_double(i32::MAX.into()));
         let k = self.core.mma.k();
         for first in (0..self.depth).step_by(k) {
-            self.multiply(v, lane, first..first + k, sums);
+            self.multiply(v, lane, first, k, sums);
             for sum in sums.as_flattened_mut() {
                 *sum = sum.max_doubles(least).min_doubles(most);
             }
@@ -36,7 +36,7 @@ impl<const N: usize> Panels<'_, N> {
         sums: &mut [Row<V>; R],
     ) {
         let before = *sums;
-        self.multiply(v, lane, 0..self.depth, sums);
+        self.multiply_all(v, lane, sums);
         let (zero, one) = (v.splat(0), v.splat(1));
         let (mut nans, mut new_nans) = (zero, zero);
         for (after, before) in sums.as_flattened().iter().zip(before.as_flattened()) {

@@ -14,6 +14,9 @@ pub(crate) trait Wide: Lanes {
     /// The number of 64-bit lanes.
     const DOUBLES: usize = size_of::<Self>() / 8;
 
+    /// As [`Backend::accelerate`].
+    fn accelerate<T>(self, work: impl FnOnce() -> T) -> T;
+
     fn splat_64(self, bits: u64) -> Self;
     fn add_64(self, other: Self) -> Self;
     fn shl_64(self, count: u32) -> Self;
@@ -31,12 +34,51 @@ pub(crate) trait Wide: Lanes {
     fn if_below(self, limit: Self, below: Self, otherwise: Self) -> Self;
     fn if_nan(self, then: Self, otherwise: Self) -> Self;
 
+    /// Unsigned.
+    fn add_saturating_8(self, other: Self) -> Self;
+    /// Unsigned.
+    fn min_8(self, other: Self) -> Self;
+
     fn add_16(self, other: Self) -> Self;
     /// Signed.
     fn max_16(self, other: Self) -> Self;
+    /// Signed.
+    fn min_16(self, other: Self) -> Self;
     fn count_ones_16(self) -> Self;
     /// The first values, one to a 64-bit lane.
     fn widen_16(self, values: &[u16]) -> Self;
+    /// The first values, sign-extended, one to a 32-bit lane.
+    fn widen_signed_16(self, values: &[u16]) -> Self;
+    /// The first values, one to a 16-bit lane.
+    fn widen_8(self, values: &[u8]) -> Self;
+    /// The first f32 values, as doubles.
+    fn widen_singles(self, values: &[u32]) -> Self;
+
+    /// Interleaves the first four 16-bit lanes of each 16 bytes, and the last four.
+    fn zip_16(self, other: Self) -> [Self; 2];
+    /// A register whose `n`th 16 bytes are `piece(n)`.
+    fn join(self, piece: impl Fn(usize) -> [u8; 16]) -> Self;
+
+    /// Reads eight 16-bit values from each of as many rows as there are lanes. Register `j` has
+    /// value `j` of `row(i)` in lane `i`.
+    #[inline(always)]
+    fn load_transposed(self, row: impl Fn(usize) -> [u8; 16]) -> [Self; 8] {
+        let mut rows = [self; 8];
+        for (index, lanes) in rows.iter_mut().enumerate() {
+            *lanes = self.join(
+                #[inline(always)]
+                |piece| row(8 * piece + index),
+            );
+        }
+        // Each round moves one bit of the row's number into the column's.
+        for _ in 0..3 {
+            let [a, b, c, d, e, f, g, h] = rows;
+            let [[a, b], [c, d], [e, f], [g, h]] =
+                [a.zip_16(e), b.zip_16(f), c.zip_16(g), d.zip_16(h)];
+            rows = [a, b, c, d, e, f, g, h];
+        }
+        rows
+    }
 
     #[inline(always)]
     fn splat_double(self, value: f64) -> Self {
@@ -61,7 +103,9 @@ pub(crate) trait Wide: Lanes {
 
 /// An integer: it has no padding, and any bits are a value.
 pub(crate) trait Plain: Copy {}
+impl Plain for u8 {}
 impl Plain for u16 {}
+impl Plain for u32 {}
 impl Plain for u64 {}
 
 /// Work on panels of `N` columns, which is a register of 16-bit lanes or four of doubles. The back
@@ -71,6 +115,17 @@ pub(crate) trait WideKernel {
 }
 
 impl Backend {
+    /// One whose registers have no more than this many 16-bit lanes, which is at least 16.
+    #[inline]
+    pub(crate) fn with_lanes_16_at_most(self, _lanes: usize) -> Self {
+        match self.0 {
+            // Every CPU with AVX-512 has AVX2, as the compiler itself assumes.
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx512 if _lanes < 32 => Self(Kind::Avx2),
+            _ => self,
+        }
+    }
+
     /// Runs `kernel` with floats rounding in one direction. The portable back end has no such
     /// registers, and returns false.
     ///
@@ -104,32 +159,6 @@ pub(crate) fn prefetch<T>(values: &[T], index: usize) {
     unsafe {
         core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
     }
-}
-
-/// The transpose of eight rows of eight.
-#[inline(always)]
-pub(crate) fn transpose(mut rows: [[u16; 8]; 8]) -> [[u16; 8]; 8] {
-    // Each round moves one bit of the row's number into the column's.
-    for _ in 0..3 {
-        let [a, b, c, d, e, f, g, h] = rows;
-        let [[a, b], [c, d], [e, f], [g, h]] = [zip(a, e), zip(b, f), zip(c, g), zip(d, h)];
-        rows = [a, b, c, d, e, f, g, h];
-    }
-    rows
-}
-
-/// `a[0], b[0], a[1], b[1]` and so on.
-#[inline(always)]
-fn zip(a: [u16; 8], b: [u16; 8]) -> [[u16; 8]; 2] {
-    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-    // SAFETY: the crate is compiled for SSE2, and all of these types are plain data.
-    unsafe {
-        use core::arch::x86_64::{__m128i, _mm_unpackhi_epi16, _mm_unpacklo_epi16};
-        let [a, b] = core::mem::transmute::<[[u16; 8]; 2], [__m128i; 2]>([a, b]);
-        core::mem::transmute([_mm_unpacklo_epi16(a, b), _mm_unpackhi_epi16(a, b)])
-    }
-    #[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
-    [0, 4].map(|first| core::array::from_fn(|lane| [a, b][lane % 2][first + lane / 2]))
 }
 
 /// Implements methods of two registers, each as one intrinsic between two casts.

@@ -3,10 +3,10 @@
 use core::arch::x86_64::*;
 use core::convert::identity;
 
-use super::{Wide, WideKernel, lanewise};
+use super::{Plain, Wide, WideKernel, lanewise};
 use crate::simd::Lanes;
-use crate::simd::avx2::Avx2;
-use crate::simd::avx512::Avx512;
+use crate::simd::avx2::{self, Avx2};
+use crate::simd::avx512::{self, Avx512};
 use crate::simd::lanes::isa;
 
 #[inline(never)]
@@ -29,9 +29,23 @@ fn count_ones_8<V: Lanes>(bytes: V) -> V {
     (bytes & 0x0f0f_0f0f).look_up_byte(ONES) + ((bytes >> 4) & 0x0f0f_0f0f).look_up_byte(ONES)
 }
 
+/// The start of a slice, as a narrower register.
+#[inline(always)]
+fn first_bytes<T: Plain, R: Register>(values: &[T]) -> R {
+    assert!(size_of_val(values) >= size_of::<R>());
+    // SAFETY: the slice is long enough, and any bits are a register.
+    unsafe { values.as_ptr().cast::<R>().read_unaligned() }
+}
+
+trait Register {}
+impl Register for __m128i {}
+impl Register for __m256i {}
+
 impl Wide for Avx2 {
     lanewise!(identity, identity;
-        add_64 => _mm256_add_epi64, add_16 => _mm256_add_epi16, max_16 => _mm256_max_epi16);
+        add_64 => _mm256_add_epi64, add_16 => _mm256_add_epi16,
+        max_16 => _mm256_max_epi16, min_16 => _mm256_min_epi16,
+        add_saturating_8 => _mm256_adds_epu8, min_8 => _mm256_min_epu8);
     lanewise!(_mm256_castsi256_pd, _mm256_castpd_si256;
         add_doubles => _mm256_add_pd, sub_doubles => _mm256_sub_pd,
         max_doubles => _mm256_max_pd, min_doubles => _mm256_min_pd);
@@ -86,11 +100,40 @@ impl Wide for Avx2 {
         // SAFETY: the slice has the 8 bytes, and `self` shows that the CPU has AVX2.
         Self(unsafe { _mm256_cvtepu16_epi64(_mm_loadu_si64(values[..4].as_ptr().cast())) })
     }
+    #[inline(always)]
+    fn widen_signed_16(self, values: &[u16]) -> Self {
+        Self(isa!(_mm256_cvtepi16_epi32(first_bytes(values))))
+    }
+    #[inline(always)]
+    fn widen_8(self, values: &[u8]) -> Self {
+        Self(isa!(_mm256_cvtepu8_epi16(first_bytes(values))))
+    }
+    #[inline(always)]
+    fn widen_singles(self, values: &[u32]) -> Self {
+        Self(isa!(_mm256_castpd_si256(_mm256_cvtps_pd(_mm_castsi128_ps(first_bytes(values))))))
+    }
+    #[inline(always)]
+    fn zip_16(self, other: Self) -> [Self; 2] {
+        isa!([
+            Self(_mm256_unpacklo_epi16(self.0, other.0)),
+            Self(_mm256_unpackhi_epi16(self.0, other.0))
+        ])
+    }
+    #[inline(always)]
+    fn join(self, piece: impl Fn(usize) -> [u8; 16]) -> Self {
+        Self(isa!(_mm256_setr_m128i(first_bytes(&piece(0)), first_bytes(&piece(1)))))
+    }
+    #[inline(always)]
+    fn accelerate<T>(self, work: impl FnOnce() -> T) -> T {
+        isa!(avx2::accelerate(work))
+    }
 }
 
 impl Wide for Avx512 {
     lanewise!(identity, identity;
-        add_64 => _mm512_add_epi64, add_16 => _mm512_add_epi16, max_16 => _mm512_max_epi16);
+        add_64 => _mm512_add_epi64, add_16 => _mm512_add_epi16,
+        max_16 => _mm512_max_epi16, min_16 => _mm512_min_epi16,
+        add_saturating_8 => _mm512_adds_epu8, min_8 => _mm512_min_epu8);
     lanewise!(_mm512_castsi512_pd, _mm512_castpd_si512;
         add_doubles => _mm512_add_pd, sub_doubles => _mm512_sub_pd,
         max_doubles => _mm512_max_pd, min_doubles => _mm512_min_pd);
@@ -134,7 +177,36 @@ impl Wide for Avx512 {
     }
     #[inline(always)]
     fn widen_16(self, values: &[u16]) -> Self {
-        // SAFETY: the slice has the 16 bytes, and `self` shows that the CPU has AVX-512.
-        Self(unsafe { _mm512_cvtepu16_epi64(_mm_loadu_si128(values[..8].as_ptr().cast())) })
+        Self(isa!(_mm512_cvtepu16_epi64(first_bytes(values))))
+    }
+    #[inline(always)]
+    fn widen_signed_16(self, values: &[u16]) -> Self {
+        Self(isa!(_mm512_cvtepi16_epi32(first_bytes(values))))
+    }
+    #[inline(always)]
+    fn widen_8(self, values: &[u8]) -> Self {
+        Self(isa!(_mm512_cvtepu8_epi16(first_bytes(values))))
+    }
+    #[inline(always)]
+    fn widen_singles(self, values: &[u32]) -> Self {
+        Self(isa!(_mm512_castpd_si512(_mm512_cvtps_pd(_mm256_castsi256_ps(first_bytes(values))))))
+    }
+    #[inline(always)]
+    fn zip_16(self, other: Self) -> [Self; 2] {
+        isa!([
+            Self(_mm512_unpacklo_epi16(self.0, other.0)),
+            Self(_mm512_unpackhi_epi16(self.0, other.0))
+        ])
+    }
+    #[inline(always)]
+    fn join(self, piece: impl Fn(usize) -> [u8; 16]) -> Self {
+        let one = isa!(_mm512_castsi128_si512(first_bytes(&piece(0))));
+        let two = isa!(_mm512_inserti32x4::<1>(one, first_bytes(&piece(1))));
+        let three = isa!(_mm512_inserti32x4::<2>(two, first_bytes(&piece(2))));
+        Self(isa!(_mm512_inserti32x4::<3>(three, first_bytes(&piece(3)))))
+    }
+    #[inline(always)]
+    fn accelerate<T>(self, work: impl FnOnce() -> T) -> T {
+        isa!(avx512::accelerate(work))
     }
 }

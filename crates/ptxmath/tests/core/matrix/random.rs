@@ -50,6 +50,9 @@ impl Random {
             lowest =
                 self.pick(&[0, room / 5, room / 4, room / 2, room / 2, room * 3 / 4, room - 1]);
             any = self.pick(&[0, 0, 0, 1, 64]);
+        } else if fields == 256 {
+            // The ends of what the fast paths take for ordinary: exponents from -48 to 40.
+            (lowest, spread) = self.pick(&[(lowest, spread), (79, 89), (79, 2), (166, 2)]);
         }
         let (zeros, signs) = (self.pick(&[0, 0, 8, 56]), self.pick(&[sign, sign, 0]));
         let all = (1 << fraction_bits) - 1;
