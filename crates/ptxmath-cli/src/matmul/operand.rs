@@ -118,14 +118,26 @@ fn parse(text: &str, element: Element) -> anyhow::Result<u64> {
 
 /// A vector, or with semicolons or new lines a matrix.
 fn typed(text: &str, element: Element) -> anyhow::Result<Operand> {
+    const LINE_ENDS: [char; 2] = ['\n', '\r'];
+    let has_inner_semicolon = |line: &str| line.trim().trim_end_matches(';').contains(';');
+    ensure!(
+        !(text.contains(LINE_ENDS) && text.split(LINE_ENDS).any(has_inner_semicolon)),
+        "semicolons and new lines both end a row; put commas between the values of `{text:.60}`"
+    );
     let row = |line: &str| -> anyhow::Result<Vec<u64>> {
+        let cells = line.trim_matches(|c: char| c.is_whitespace() || c == ',');
+        ensure!(
+            cells.is_empty() || cells.split(',').all(|cell| !cell.trim().is_empty()),
+            "a value is missing between two commas of `{cells:.60}`"
+        );
         let words = line.split(|c: char| c.is_whitespace() || ",[".contains(c));
         let parse = |word| {
             parse(word, element).with_context(|| format!("cannot read `{word:.60}` as {element}"))
         };
         words.filter(|word| !word.is_empty()).map(parse).collect()
     };
-    let mut rows = text.split([';', '\n', ']']).map(row).collect::<anyhow::Result<Vec<_>>>()?;
+    let mut rows =
+        text.split([';', '\n', '\r', ']']).map(row).collect::<anyhow::Result<Vec<_>>>()?;
     rows.retain(|row| !row.is_empty());
     let length = rows.first().context("an operand is empty")?.len();
     ensure!(

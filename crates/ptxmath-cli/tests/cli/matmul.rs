@@ -23,6 +23,7 @@ fn typed_values_make_vectors_and_matrices() {
         ("-1,2 '3 4' -0.5 --type E4M3,e5m2", "4.5"),
         ("'1,2;3,4' '[[1, 0], [1, 1]]' 10,20 --type f16", "13.0,22.0;17.0,24.0"),
         ("'1,2\r\n3,4\r\n' '1,0;1,1' --transpose-b --type f64", "1.0,3.0;3.0,7.0"),
+        ("'1,2;\r3,4\r5,6' 1,1 --type u8", "3;7;11"),
         ("'1,2;3,4' 1,1 10,20 --type u8", "13;27"),
         ("-8,7 15,1 --type s4,u4", "-113"),
         ("1,1,0 1,0,1 --instruction mma.m8n8k128.s32.b1.b1.s32.xor.popc", "2"),
@@ -85,6 +86,8 @@ fn bad_arguments_are_named() {
     assert_error("matmul 1,2 1,2,3 --type f16", "A has shape [2] and B [3]");
     assert_error("matmul 1,2 1,2 1,2 --type f16", "C has shape [2], and the product []");
     assert_error("matmul '1,2;3' 1,2 --type f16", "differ in length");
+    assert_error("matmul 1,,2 1,2 --type f16", "a value is missing");
+    assert_error("matmul '1;2\n3;4' 1 --type f16", "semicolons and new lines both end a row");
     assert_error("matmul '' 1 --type f16", "an operand is empty");
     assert_error("matmul 1,x 1,2 --type e4m3", "cannot read `x` as e4m3");
     assert_error("matmul 8 1 --type s4", "cannot read `8` as s4");
