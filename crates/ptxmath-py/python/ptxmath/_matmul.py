@@ -80,7 +80,7 @@ def _flatten(array: Array, shape: tuple[int, ...]) -> tuple[Array, _Layout]:
         array = array.copy()
     array = np.broadcast_to(array, shape)
     strides = tuple(step // size if array.size else 0 for step in array.strides)
-    starts = np.zeros((), np.intp)
+    starts: Array = np.zeros((), np.intp)
     for length, step in zip(shape[:-2], strides, strict=False):
         starts = np.add.outer(starts, np.arange(length) * step)
     span = 1 + sum(
