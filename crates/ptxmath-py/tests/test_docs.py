@@ -25,7 +25,7 @@ def test_the_triton_kernel_gives_the_gpus_output(capsys):
 
 
 def test_products_give_the_outputs_of_triton_and_cublas(capsys):
-    runpy.run_path(str(CRATE / "examples/replay_products.py"))
+    runpy.run_path(str(CRATE / "examples/replay_products.py"), run_name="__main__")
     assert "All 42 products equal" in capsys.readouterr().out
 
 
