@@ -12,6 +12,7 @@ mod install_check;
 mod lint;
 mod portability;
 mod python;
+mod semver;
 mod test;
 mod toolkit;
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use xshell::{Shell, cmd};
 
-use crate::{corpus, install_check, lint, portability, python, toolkit};
+use crate::{corpus, install_check, lint, portability, python, semver, toolkit};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -31,6 +31,7 @@ const EVERY_COMMIT: &[Step] = &[
     ("ruff and mypy", lint::python),
     ("clippy", lint::clippy),
     ("rustdoc", lint::rustdoc),
+    ("semver", semver::check),
     ("rust tests", rust_tests),
     ("toolkit tests", toolkit_tests),
     ("c install", c_install),
