@@ -1,4 +1,4 @@
-//! Compiles the executor's test kernels to PTX with pinned releases of nvcc and Triton.
+//! Compiles the executor's test kernels to PTX with pinned releases of nvcc, Triton and CUTLASS.
 
 use std::env;
 use std::path::PathBuf;
@@ -8,7 +8,7 @@ use xshell::{Shell, cmd};
 use crate::toolkit;
 
 /// NumPy is for Triton's interpreter, which the benchmarks compare with.
-const PACKAGES: [&str; 2] = ["triton==3.6.0", "numpy==2.2.6"];
+const PACKAGES: [&str; 3] = ["triton==3.6.0", "numpy==2.2.6", "nvidia-cutlass==4.2.0.0"];
 
 /// Triton has wheels for Linux alone.
 pub(crate) fn compile(shell: &Shell) -> anyhow::Result<()> {

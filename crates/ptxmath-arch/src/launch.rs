@@ -10,12 +10,17 @@ pub struct Launch {
     pub block: [u32; 3],
     /// Dynamic shared memory of a block.
     pub shared_bytes: u32,
+    /// Blocks of a cluster in x, y and z, for a kernel whose PTX does not say. The grid still
+    /// counts blocks.
+    pub cluster: Option<[u32; 3]>,
+    /// Whether a GPU must run all the blocks at once, as a grid-wide barrier needs.
+    pub is_cooperative: bool,
 }
 
 impl Launch {
     /// A launch with no dynamic shared memory.
     pub const fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
-        Self { grid, block, shared_bytes: 0 }
+        Self { grid, block, shared_bytes: 0, cluster: None, is_cooperative: false }
     }
 
     /// A launch in x alone.
@@ -26,5 +31,15 @@ impl Launch {
     /// With dynamic shared memory.
     pub const fn with_shared_bytes(self, shared_bytes: u32) -> Self {
         Self { shared_bytes, ..self }
+    }
+
+    /// In clusters of this many blocks.
+    pub const fn with_cluster(self, cluster: [u32; 3]) -> Self {
+        Self { cluster: Some(cluster), ..self }
+    }
+
+    /// As `cudaLaunchCooperativeKernel`.
+    pub const fn cooperative(self) -> Self {
+        Self { is_cooperative: true, ..self }
     }
 }

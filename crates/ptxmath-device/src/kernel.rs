@@ -14,6 +14,8 @@ use crate::{Buffer, Error, Module};
 
 /// The first driver with `cuFuncGetParamInfo`.
 const REPORTS_PARAMETERS: CudaVersion = CudaVersion::new(12, 4);
+/// The first driver with `cuLaunchKernelEx`.
+const TAKES_ATTRIBUTES: CudaVersion = CudaVersion::new(11, 8);
 /// No kernel has more bytes of parameters, and so no more parameters.
 const MAX_PARAMETER_BYTES: usize = 32 * 1024;
 
@@ -145,23 +147,53 @@ impl Kernel {
         let mut pointers: Vec<*mut c_void> =
             offsets.iter().map(|&offset| start.wrapping_add(offset).cast()).collect();
 
+        let arguments = if pointers.is_empty() { ptr::null_mut() } else { pointers.as_mut_ptr() };
+        // SAFETY: every parameter has its bytes behind a pointer.
+        unsafe { self.enqueue(launch, arguments) }
+    }
+
+    /// # Safety
+    ///
+    /// `arguments` has a pointer to the bytes of each parameter, which the driver copies at once.
+    unsafe fn enqueue(&self, launch: Launch, arguments: *mut *mut c_void) -> Result<(), Error> {
         let ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]) = (launch.grid, launch.block);
-        // SAFETY: every parameter has its bytes behind a pointer, and the driver copies them now.
-        unsafe {
-            call!(cuLaunchKernel(
-                self.handle.0,
-                grid_x,
-                grid_y,
-                grid_z,
-                block_x,
-                block_y,
-                block_z,
-                launch.shared_bytes,
-                ptr::null_mut(),
-                if pointers.is_empty() { ptr::null_mut() } else { pointers.as_mut_ptr() },
-                ptr::null_mut(),
-            ))
+        let mut attributes = launch_attributes(launch);
+        if attributes.is_empty() {
+            // SAFETY: the function is loaded, and the caller vouches for the arguments.
+            return unsafe {
+                call!(cuLaunchKernel(
+                    self.handle.0,
+                    grid_x,
+                    grid_y,
+                    grid_z,
+                    block_x,
+                    block_y,
+                    block_z,
+                    launch.shared_bytes,
+                    ptr::null_mut(),
+                    arguments,
+                    ptr::null_mut(),
+                ))
+            };
         }
+        if self.module.0.device.info().driver_cuda_version < TAKES_ATTRIBUTES {
+            let status = format!("it needs a driver for CUDA {TAKES_ATTRIBUTES} or later");
+            return Err(Error::Driver { call: "cuLaunchKernelEx", status });
+        }
+        let config = sys::CUlaunchConfig {
+            gridDimX: grid_x,
+            gridDimY: grid_y,
+            gridDimZ: grid_z,
+            blockDimX: block_x,
+            blockDimY: block_y,
+            blockDimZ: block_z,
+            sharedMemBytes: launch.shared_bytes,
+            hStream: ptr::null_mut(),
+            numAttrs: attributes.len() as u32,
+            attrs: attributes.as_mut_ptr(),
+        };
+        // SAFETY: as above. The driver has this function, and the attributes outlive the call.
+        unsafe { call!(cuLaunchKernelEx(&config, self.handle.0, arguments, ptr::null_mut())) }
     }
 
     fn check_arguments(&self, arguments: &[Arg<'_>]) -> Result<(), Error> {
@@ -195,4 +227,17 @@ impl Kernel {
         }
         Ok(())
     }
+}
+
+fn launch_attributes(launch: Launch) -> Vec<sys::CUlaunchAttribute> {
+    use sys::CUlaunchAttributeID::*;
+    let cluster = launch.cluster.map(|size| (CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, size));
+    let cooperative = launch.is_cooperative.then_some((CU_LAUNCH_ATTRIBUTE_COOPERATIVE, [1, 0, 0]));
+    // Both values are leading words of a union.
+    let attribute = |(id, words): (_, [u32; 3])| {
+        let mut pad = [0; 64];
+        pad[..12].copy_from_slice(bytemuck::cast_slice(&words));
+        sys::CUlaunchAttribute { id, pad: [0; 4], value: sys::CUlaunchAttributeValue { pad } }
+    };
+    cluster.into_iter().chain(cooperative).map(attribute).collect()
 }

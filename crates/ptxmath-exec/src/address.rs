@@ -12,6 +12,9 @@ pub(crate) const RESERVED: u64 = 1 << 62;
 pub(crate) const SHARED_WINDOW: u64 = RESERVED + WINDOW_BYTES;
 pub(crate) const LOCAL_WINDOW: u64 = RESERVED + 2 * WINDOW_BYTES;
 pub(crate) const PARAMETER_WINDOW: u64 = RESERVED + 3 * WINDOW_BYTES;
+pub(crate) const HEAP_WINDOW: u64 = RESERVED + 4 * WINDOW_BYTES;
+/// The counter of a grid-wide barrier.
+pub(crate) const WORKSPACE_WINDOW: u64 = RESERVED + 5 * WINDOW_BYTES;
 /// A bad address is blamed on what lies within this of it, so that index -1 names its own array.
 pub(crate) const BLAME_BYTES: u64 = WINDOW_BYTES / 2;
 /// How many addresses [`Address::of_buffer`] has to give.
@@ -19,6 +22,8 @@ pub(crate) const BUFFER_PLACES: usize = (RESERVED >> BUFFER_BITS) as usize - FIR
 
 /// Where a kernel's shared memory starts on a Hopper GPU. The system's own lies below.
 pub(crate) const SHARED_START: u32 = 0x400;
+/// Above this many bits, a shared address has the rank of its block in the cluster.
+pub(crate) const RANK_SHIFT: u32 = 24;
 /// The local address of what `alloca` gives, which is far above any frame.
 pub(crate) const ALLOCA_START: u32 = 1 << 24;
 
@@ -27,7 +32,7 @@ pub(crate) const ALLOCA_START: u32 = 1 << 24;
 pub(crate) struct Placement(u64);
 
 impl Placement {
-    pub(crate) const FIRST: Self = Self(RESERVED + 4 * WINDOW_BYTES);
+    pub(crate) const FIRST: Self = Self(RESERVED + 6 * WINDOW_BYTES);
 
     /// Where a module can go after this one, which has so many variables.
     pub(crate) fn next(self, variables: usize) -> Option<Self> {

@@ -31,6 +31,8 @@ pub enum Concern {
     Assumed,
     /// It has one plain meaning and runs here, but ptxas refuses the spelling.
     Nonstandard,
+    /// It reads the time, or where a thread runs, which differ from run to run on a GPU.
+    Varies,
 }
 
 impl fmt::Display for Concern {
@@ -41,6 +43,7 @@ impl fmt::Display for Concern {
             Self::AtomicOrder => "atomic-order",
             Self::Assumed => "assumed",
             Self::Nonstandard => "nonstandard",
+            Self::Varies => "varies",
         })
     }
 }

@@ -1,24 +1,28 @@
 //! How work is run, as opposed to what it computes.
 
 use std::num::NonZero;
+use std::panic::RefUnwindSafe;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
+use std::{fmt, thread};
 
 use crate::limits::DEFAULT_STEP_BUDGET;
 
-/// Host threads, the step budget and cancellation. None of them changes a result.
-#[derive(Clone, Copy, Debug)]
+type Sink<'a> = &'a (dyn Fn(&str) + Sync + RefUnwindSafe);
+
+/// Host threads, the step budget, cancellation and printing. None of them changes a result.
+#[derive(Clone, Copy)]
 pub struct Control<'a> {
     threads: usize,
     pub(crate) step_budget: u64,
     cancel: Option<&'a AtomicBool>,
+    sink: Option<Sink<'a>>,
 }
 
 impl<'a> Control<'a> {
     /// Every core, and [`DEFAULT_STEP_BUDGET`].
     pub const fn new() -> Self {
-        Self { threads: 0, step_budget: DEFAULT_STEP_BUDGET, cancel: None }
+        Self { threads: 0, step_budget: DEFAULT_STEP_BUDGET, cancel: None, sink: None }
     }
 
     /// Uses at most this many host threads. 1 is the caller's alone. 0 is one for each core, or
@@ -35,6 +39,16 @@ impl<'a> Control<'a> {
     /// Stops with [`Error::Cancelled`](crate::Error::Cancelled) soon after `flag` becomes true.
     pub const fn cancel_on(self, flag: &'a AtomicBool) -> Self {
         Self { cancel: Some(flag), ..self }
+    }
+
+    /// Gives `sink` the text of each `printf`, in the order in which blocks and threads run.
+    /// Without one, the text is dropped.
+    pub const fn print_to(self, sink: &'a (dyn Fn(&str) + Sync + RefUnwindSafe)) -> Self {
+        Self { sink: Some(sink), ..self }
+    }
+
+    pub(crate) fn print(&self, text: &str) {
+        self.sink.inspect(|sink| sink(text));
     }
 
     pub(crate) fn thread_count(&self) -> usize {
@@ -57,5 +71,13 @@ impl<'a> Control<'a> {
 impl Default for Control<'_> {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+impl fmt::Debug for Control<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("Control").field("threads", &self.threads))
+            .field("step_budget", &self.step_budget)
+            .finish_non_exhaustive()
     }
 }

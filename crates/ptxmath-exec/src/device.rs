@@ -6,7 +6,7 @@ use std::fmt;
 use bytemuck::Pod;
 
 use crate::address::{BUFFER_PLACES, Placement};
-use crate::memory::{Buffer, Regions, Variables, check_place};
+use crate::memory::{Buffer, Heap, Regions, Variables, check_place};
 use crate::{Address, Argument, Control, Error, Launch, Module};
 
 /// Bytes that a [`Device`] can keep as a buffer, such as a `Vec` or a mapped file. Their number
@@ -54,6 +54,7 @@ pub struct Device {
     next_buffer: usize,
     modules: BTreeMap<Placement, Variables>,
     next_module: Option<Placement>,
+    heap: Heap,
 }
 
 /// A module whose variables lie on one [`Device`].
@@ -205,7 +206,7 @@ impl Device {
                 (address, Buffer::ReadOnly(storage.bytes()))
             }
         });
-        Regions::new(buffers, module.placement, self.modules.values_mut())
+        Regions::new(buffers, module.placement, self.modules.values_mut(), &mut self.heap)
     }
 
     /// An empty buffer counts as a byte, so that no two share an address.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ptxmath_arch::{ArchId, Launch};
 
+use crate::limits::MAX_CLUSTER_BLOCKS;
 use crate::link::Program;
 use crate::memory::Regions;
 use crate::run::{self, Job};
@@ -30,6 +31,11 @@ impl Kernel {
         self.directive("reqntid")
     }
 
+    /// The blocks of a cluster that its `.reqnctapercluster` demands. A launch need not repeat it.
+    pub fn required_cluster(&self) -> Option<[u32; 3]> {
+        self.directive("reqnctapercluster")
+    }
+
     /// Runs it to the end, with the result that blocks give when run one by one in index order.
     /// A block that waits for a later one to write is set aside, and goes on after the others.
     pub fn launch(
@@ -51,6 +57,7 @@ impl Kernel {
     ) -> Result<(), Error> {
         let program = &*self.0;
         self.check_shape(launch).map_err(|reason| program.bad_arguments(reason))?;
+        let cluster = self.cluster(launch).map_err(|reason| program.bad_arguments(reason))?;
         program.check_count("arguments", self.parameters().len(), arguments.len())?;
         let mut parameters = Vec::new();
         for (parameter, argument) in self.parameters().iter().zip(arguments) {
@@ -58,7 +65,15 @@ impl Kernel {
             parameters.extend(parameter.encode(argument)?);
         }
         regions.set_parameters(parameters);
-        run::grid(&Job { program, launch, placement: regions.placement, control }, &mut regions)
+        run::grid(
+            &Job::new(
+                program,
+                cluster.map_or(launch, |size| launch.with_cluster(size)),
+                regions.placement,
+                control,
+            ),
+            &mut regions,
+        )
     }
 
     fn directive(&self, name: &str) -> Option<[u32; 3]> {
@@ -66,6 +81,37 @@ impl Kernel {
         let size =
             |axis: usize| directive.values.get(axis).map_or(1, |&n| n.min(u32::MAX.into()) as u32);
         Some([0, 1, 2].map(size))
+    }
+
+    /// The size of a cluster, if the kernel or the launch gives one.
+    fn cluster(&self, launch: Launch) -> Result<Option<[u32; 3]>, String> {
+        let Some(size) = launch.cluster.or(self.required_cluster()) else {
+            let needs_one = self.directive("explicitcluster").is_some();
+            return if needs_one {
+                Err("`.explicitcluster` demands a cluster size".to_owned())
+            } else {
+                Ok(None)
+            };
+        };
+        let (arch, grid) = (self.0.source().arch, launch.grid);
+        let most = self
+            .directive("maxclusterrank")
+            .map_or(u32::MAX, |[most, ..]| most)
+            .min(MAX_CLUSTER_BLOCKS);
+        if arch.number() < 90 {
+            Err(format!("{arch} has no clusters"))
+        } else if let Some(required) = self.required_cluster().filter(|&required| required != size)
+        {
+            Err(format!("the cluster is {size:?}, but `.reqnctapercluster` demands {required:?}"))
+        } else if !(1..=most).contains(&size.into_iter().fold(1, u32::saturating_mul)) {
+            Err(format!("the cluster is {size:?}, and may have 1 to {most} blocks"))
+        } else if grid.iter().zip(size).any(|(blocks, size)| !blocks.is_multiple_of(size)) {
+            Err(format!(
+                "the grid {grid:?} counts blocks, and is no multiple of the cluster {size:?}"
+            ))
+        } else {
+            Ok(Some(size))
+        }
     }
 
     /// Refuses what the driver would.

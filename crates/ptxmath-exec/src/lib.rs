@@ -23,6 +23,7 @@ mod module;
 mod optimise;
 mod ptxas;
 mod run;
+mod tensor_map;
 
 pub use address::Address;
 pub use argument::{Argument, Parameter};
@@ -37,3 +38,4 @@ pub use memory::Memory;
 pub use module::{Module, Options};
 pub use ptxmath::Type;
 pub use ptxmath_arch::{ArchId, Launch};
+pub use tensor_map::{TensorElement, TensorMap};

@@ -125,7 +125,7 @@ impl Decoder<'_> {
             || matches!(expect.ty, Type::Pred | Type::U16x2 | Type::S16x2)
             || expect.ty.bytes() * length > WIDEST[usize::from(!space.is_wide())]
             || is_scoped != scope.is_some()
-            || is_scoped && !(space.is_wide() || space == Space::Shared)
+            || is_scoped && !(space.is_wide() || space.is_shared())
         {
             return Err(words.unsupported());
         }
@@ -211,7 +211,7 @@ impl Decoder<'_> {
                 let zero = self.literal(Width::B64, 0);
                 self.assign(to, Type::B64, zero)
             }
-            ("prefetch" | "prefetchu", [address]) | ("applypriority", [address, _]) => {
+            ("prefetch" | "prefetchu", [address]) | ("applypriority" | "discard", [address, _]) => {
                 self.address(address, Access::weak(space, Type::U8)).map(drop)
             }
             _ => Err(words.wrong_operands()),

@@ -6,7 +6,7 @@ use ptxmath_syntax::{self as syntax, Operand};
 use super::scope::Name;
 use super::types::{Class, Expect};
 use super::{Decoded, Decoder, Modifiers};
-use crate::address::{LOCAL_WINDOW, PARAMETER_WINDOW, SHARED_WINDOW};
+use crate::address::{LOCAL_WINDOW, PARAMETER_WINDOW, RANK_SHIFT, SHARED_WINDOW};
 use crate::ir::{Access, Constant, Kind, Reg, Space, Symbol, Width};
 
 impl Decoder<'_> {
@@ -31,10 +31,20 @@ impl Decoder<'_> {
             }
             _ => return Err("an address in brackets is needed".to_owned()),
         };
+        let own = if (own, named) == (Space::Shared, Space::Cluster) { named } else { own };
         if own != named && (named != Space::Generic || matches!(own, Space::Const | Space::Param)) {
             return Err("the variable is in another state space".to_owned());
         }
         Ok((Access { space: own, offset, ..access }, base))
+    }
+
+    /// An address of this space with its offset added, for an op that has several.
+    pub(super) fn pointer(&mut self, operand: &Operand, space: Space) -> Decoded<Reg> {
+        let (access, base) = self.address(operand, Access::weak(space, Type::U8))?;
+        let base = self.resize(base, Width::B64);
+        let window = (access.space != space).then(|| self.window(access.space)).flatten();
+        let base = window.map_or(base, |window| self.compute("add.u64", &[window, base]));
+        Ok(self.displace(base, access.offset))
     }
 
     fn check_base(&self, name: &str, base: Reg, ty: syntax::Type, space: Space) -> Decoded<Reg> {
@@ -134,7 +144,7 @@ impl Decoder<'_> {
         let start = match space {
             Space::Generic | Space::Global => return None,
             Space::Const => return Some(self.symbol(Symbol::ConstantBank)),
-            Space::Shared => SHARED_WINDOW,
+            Space::Shared | Space::Cluster => SHARED_WINDOW,
             Space::Local => LOCAL_WINDOW,
             Space::Param => PARAMETER_WINDOW,
         };
@@ -148,7 +158,7 @@ impl Decoder<'_> {
         let address = match self.is_variable(from) {
             true if to_space => return Err(words.wrong_operands()),
             true => match self.named_address(from)? {
-                (own, address) if own == space => address,
+                (own, address) if own == space || own.is_shared() && space.is_shared() => address,
                 _ => return Err("the variable is in another state space".to_owned()),
             },
             false => self.source(from, Type::U64)?,
@@ -183,6 +193,17 @@ impl Decoder<'_> {
                 let any =
                     others.into_iter().flatten().reduce(|a, b| self.compute("or.pred", &[a, b]));
                 any.map(|elsewhere| self.compute("not.pred", &[elsewhere]))
+            }
+            Space::Shared => {
+                let base = self.shared_base();
+                let (base, window) =
+                    (self.resize(base, Width::B64), self.literal(Width::B64, SHARED_WINDOW));
+                let own = self.compute("add.u64", &[window, base]);
+                let operands = [
+                    self.compute("sub.u64", &[address, own]),
+                    self.literal(Width::B64, 1 << RANK_SHIFT),
+                ];
+                Some(self.compute("setp.lt.u64", &operands))
             }
             _ => within(space),
         };

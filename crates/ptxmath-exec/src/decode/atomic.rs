@@ -5,7 +5,7 @@ use ptxmath::atomic::{Atomic, Operation};
 
 use super::{Decoded, Decoder, Modifiers};
 use crate::Concern;
-use crate::ir::{Access, Kind, Order, Scope, Space};
+use crate::ir::{Access, Kind, Order, Scope};
 
 pub(super) const OPERATIONS: [(&str, Operation); 10] = [
     ("add", Operation::Add),
@@ -39,7 +39,7 @@ impl Decoder<'_> {
             1 => !is_half || operation == Operation::Add,
             _ => (is_half || ty == Type::F32) && ty.bytes() * length <= 16 && space.is_wide(),
         };
-        let has_space = space.is_wide() || space == Space::Shared;
+        let has_space = space.is_wide() || space.is_shared();
         if !has_shape || !has_space || is_half != keeps_subnormals || is_swap && !has_result {
             return Err(words.unsupported());
         }

@@ -39,7 +39,7 @@ const GATES: &[(&str, u8, u32)] = &[
     ("satfinite !e4m3x2 !e5m2x2", 81, 0),
     ("oob", 81, 90),
 
-    ("ld|st|atom|red !bar !barrier !global !shared !local !const !param", 20, 20),
+    ("ld|st|atom|red !bar !barrier !async !global !shared !local !const !param", 20, 20),
     ("ldu", 20, 0),
     ("cvta|isspacep|prefetch|prefetchu", 20, 20),
     ("ld|st ca|cg|cs|lu|cv|wb|wt", 20, 20),
@@ -59,6 +59,35 @@ const GATES: &[(&str, u8, u32)] = &[
     ("alloca|stacksave|stackrestore", 73, 52),
     ("ldmatrix", 65, 75),
     ("stmatrix", 78, 90),
+    ("movmatrix", 78, 75),
+    ("b128", 83, 70),
+    ("atom b128", 83, 90),
+    ("discard", 74, 80),
+
+    ("wmma", 60, 70),
+    ("wmma m8n32k16|m32n8k16", 61, 70),
+    ("wmma s8|u8|s32", 63, 72),
+    ("wmma s4|u4|b1", 63, 75),
+    ("wmma bf16|tf32|f64", 70, 80),
+    ("mma !wmma", 64, 70),
+    ("mma m16n8k8|s32 !wmma", 65, 75),
+    ("mma m16n8k16|m16n8k32|m16n8k64|m16n8k128|m16n8k256|bf16|tf32|f64", 70, 80),
+    ("mma sp|and", 71, 80),
+    ("mma f64 !m8n8k4", 78, 90),
+    ("mma e4m3|e5m2", 84, 89),
+    ("sp::ordered_metadata", 85, 80),
+    ("mma e4m3|e5m2 f16|m16n8k16", 87, 89),
+    ("wgmma|setmaxnreg", 80, 90),
+    ("wgmma sp", 82, 90),
+    ("wgmma s8 u8", 84, 90),
+
+    ("cp|mbarrier", 70, 80),
+    ("parity", 71, 80),
+    ("try_wait|shared::cluster|mapa|getctarank", 78, 90),
+    ("bulk|expect_tx|complete_tx|mbarrier_init", 80, 90),
+    ("st|red async", 81, 90),
+    ("tensormap !prefetch", 83, 90),
+    ("sync_restrict", 86, 90),
 
     ("atom|red add f32", 20, 20),
     ("atom|red add f64", 50, 60),
@@ -91,6 +120,8 @@ const GATES: &[(&str, u8, u32)] = &[
     ("%dynamic_smem_size|%total_smem_size", 41, 20),
     ("%aggr_smem_size", 81, 90),
     ("%reserved_smem_offset", 76, 80),
+    ("%cluster|%nclusterid|%is_explicit_cluster|.reqnctapercluster|.explicitcluster", 78, 90),
+    ("%globaltimer", 31, 30),
     (".reqntid", 21, 0),
     (".noreturn", 64, 30),
     (".maxclusterrank", 78, 90),
@@ -148,14 +179,15 @@ impl Availability {
         for directive in &function.directives {
             let name = format!(".{}", directive.name);
             let (counts, is_for_kernels) = match directive.name.as_str() {
-                "maxntid" | "reqntid" => (1..=3, true),
+                "maxntid" | "reqntid" | "reqnctapercluster" => (1..=3, true),
+                "explicitcluster" => (0..=0, true),
                 // These only steer register allocation and scheduling.
                 "maxnreg" | "minnctapersm" | "maxnctapersm" | "maxclusterrank" => (1..=1, true),
                 "abi_preserve" | "abi_preserve_control" => (1..=1, false),
                 "noreturn" => (0..=0, false),
                 _ => return Err(unsupported(&name)),
             };
-            let has_zero = name.ends_with("ntid") && directive.values.contains(&0);
+            let has_zero = *counts.end() == 3 && directive.values.contains(&0);
             if is_for_kernels != is_kernel || !counts.contains(&directive.values.len()) || has_zero
             {
                 return Err(format!("`{name}` cannot stand here, or with these numbers"));
@@ -163,8 +195,10 @@ impl Availability {
             self.check_name(&name)?;
         }
         let has = |name| function.directives.iter().any(|directive| directive.name == name);
-        if has("maxntid") && has("reqntid") {
-            return Err("`.reqntid` and `.maxntid` exclude each other".to_owned());
+        for [exact, most] in [["reqntid", "maxntid"], ["reqnctapercluster", "maxclusterrank"]] {
+            if has(exact) && has(most) {
+                return Err(format!("`.{exact}` and `.{most}` exclude each other"));
+            }
         }
         Ok(())
     }

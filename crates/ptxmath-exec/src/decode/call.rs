@@ -7,7 +7,7 @@ use super::scope::{Name, declared_type};
 use super::types::Expect;
 use super::{Decoded, Decoder, Modifiers};
 use crate::Concern;
-use crate::ir::{Call, Kind, Slot, Symbol, Trap};
+use crate::ir::{Call, Kind, Reg, Service, Slot, Symbol, Trap, Width};
 
 /// The results and parameters of what is called.
 type Formals<'a> = (&'a [Variable], &'a [Variable]);
@@ -20,6 +20,9 @@ impl<'a> Decoder<'a> {
             return Err(words.wrong_operands());
         };
         let (arguments, rest) = split_list(rest);
+        if let Some(service) = self.service(name) {
+            return self.call_service(service, results, arguments, &words);
+        }
         let (callee, pointer, formals) = match (self.named_register(target)?, rest) {
             (None, []) if name == "__assertfail" => return self.assertion(arguments),
             (None, []) => {
@@ -119,18 +122,62 @@ impl<'a> Decoder<'a> {
         if let Name::Frame(_, slot) = self.lookup(name)? { Some(slot) } else { None }
     }
 
+    fn argument(&mut self, argument: &Operand, ty: Type) -> Decoded<Reg> {
+        match self.parameter_slot(argument) {
+            Some(slot) if slot.bytes as usize == ty.bytes() => {
+                Ok(self.temporary(Kind::LoadFrame(slot.offset, ty), Width::of(ty), vec![]))
+            }
+            _ => self.source(argument, ty),
+        }
+    }
+
+    /// Unless the module has its own function of that name.
+    fn service(&self, name: &str) -> Option<Service> {
+        let services =
+            [("vprintf", Service::Print), ("malloc", Service::Malloc), ("free", Service::Free)];
+        let (_, service) = services.into_iter().find(|service| service.0 == name)?;
+        let declared = &self.source.syntax.functions[self.source.function_named(name)?];
+        (declared.body.is_none() && self.lookup(name).is_none()).then_some(service)
+    }
+
+    fn call_service(
+        &mut self,
+        service: Service,
+        results: &[Operand],
+        arguments: &[Operand],
+        words: &Modifiers,
+    ) -> Decoded {
+        let (count, ty) = match service {
+            Service::Print => (2, Some(Type::B32)),
+            Service::Malloc => (1, Some(Type::B64)),
+            Service::Free => (1, None),
+        };
+        if arguments.len() != count || results.len() > usize::from(ty.is_some()) {
+            return Err(words.wrong_operands());
+        }
+        let operands = arguments
+            .iter()
+            .map(|argument| self.argument(argument, Type::B64))
+            .collect::<Decoded<_>>()?;
+        let value = ty.map(|ty| self.fresh(Width::of(ty)));
+        self.emit(Kind::Service(service), value.into_iter().collect(), operands);
+        let (Some(result), Some((value, ty))) = (results.first(), value.zip(ty)) else {
+            return Ok(());
+        };
+        match self.parameter_slot(result) {
+            Some(slot) if slot.bytes as usize == ty.bytes() => {
+                self.emit(Kind::StoreFrame(slot.offset, ty), vec![], vec![value])
+            }
+            _ => self.assign(result, ty, value)?,
+        }
+        Ok(())
+    }
+
     /// The driver's own function, which takes the text, file, line and function, and then a size.
     fn assertion(&mut self, arguments: &[Operand]) -> Decoded {
         let mut operands = Vec::new();
         for (argument, ty) in arguments.iter().zip([Type::B64, Type::B64, Type::B32, Type::B64]) {
-            operands.push(match self.parameter_slot(argument) {
-                Some(slot) if slot.bytes as usize == ty.bytes() => self.temporary(
-                    Kind::LoadFrame(slot.offset, ty),
-                    Expect::from(ty).width(),
-                    vec![],
-                ),
-                _ => self.source(argument, ty)?,
-            });
+            operands.push(self.argument(argument, ty)?);
         }
         self.leave(Kind::Trap(Trap::Assertion), operands);
         Ok(())

@@ -1,6 +1,7 @@
 //! Branches, and the ways in which a thread ends.
 
 use ptxmath::Type;
+use ptxmath_arch::Suffix;
 use ptxmath_syntax::Operand;
 
 use super::scope::Name;
@@ -48,12 +49,38 @@ impl Decoder<'_> {
 
     /// These concern timing alone, and launches never overlap.
     pub(super) fn timing_hint(&mut self, mut words: Modifiers) -> Decoded {
+        let mnemonic = words.instruction.mnemonic();
+        if mnemonic == "setmaxnreg" {
+            words.require_all(&["sync", "aligned", "u32"])?;
+        }
         let mode = words.take(Some);
-        match (words.instruction.mnemonic(), mode, words.finish()?) {
-            ("nanosleep", Some("u32"), [time]) => self.source(time, Type::U32).map(drop),
-            ("griddepcontrol", Some("wait" | "launch_dependents"), []) => Ok(()),
-            ("pmevent", None | Some("mask"), [Operand::Integer(_)]) => Ok(()),
-            _ => Err(words.wrong_operands()),
+        match (mnemonic, mode, words.finish()?) {
+            ("nanosleep", Some("u32"), [time]) => _ = self.source(time, Type::U32)?,
+            ("griddepcontrol", Some("wait" | "launch_dependents"), []) => {}
+            ("pmevent", None | Some("mask"), [Operand::Integer(_)]) => {}
+            ("setmaxnreg", Some("inc" | "dec"), [Operand::Integer(count @ 24..=256)])
+                if count % 8 == 0 =>
+            {
+                self.require_specific_target(&words)?;
+                self.emit(Kind::Hint, vec![], vec![]);
+            }
+            _ => return Err(words.wrong_operands()),
+        }
+        self.hint();
+        Ok(())
+    }
+
+    /// For an instruction that does nothing here. ptxas ends a basic block at one with a guard.
+    pub(super) fn hint(&mut self) {
+        if self.guard.is_some() {
+            self.emit(Kind::Hint, vec![], vec![]);
+        }
+    }
+
+    pub(super) fn require_specific_target(&self, words: &Modifiers) -> Decoded {
+        match self.source.syntax.target.suffix() {
+            Suffix::Plain => Err(format!("`{}` needs `.target sm_90a`", words.instruction.opcode)),
+            _ => Ok(()),
         }
     }
 }

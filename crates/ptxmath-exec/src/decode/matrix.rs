@@ -1,88 +1,183 @@
-//! `ldmatrix` and `stmatrix`, which Triton uses to change layouts even where nothing is multiplied.
-//!
-//! Lane `8 * m + r` gives the address of row `r` of the 8x8 matrix `m`. Lane `l` holds elements
-//! `2 * (l % 4)` and the next of row `l / 4` of each matrix, or with `.trans` of column `l / 4`.
-//! So each is a shuffle of addresses and then plain accesses.
+//! Moving fragments: `ldmatrix`, `stmatrix`, `movmatrix`, `wmma.load` and `wmma.store`.
 
 use ptxmath::Type;
-use ptxmath::warp::Shuffle;
+use ptxmath::matrix::{Element, Mma};
 
+use super::fragments::{Layout, Role};
+use super::multiply::{register_type, wmma_registers};
 use super::{Decoded, Decoder, Modifiers};
-use crate::ir::{Access, Collective, Kind, Reg, Space, Special, Width};
+use crate::Concern;
+use crate::ir::{Access, Collective, Kind, MatrixOp, Reg, Space, Special, Width, packing};
 
 impl Decoder<'_> {
-    pub(super) fn matrix(&mut self, mut words: Modifiers) -> Decoded {
-        if !["sync", "aligned", "m8n8", "b16"].into_iter().all(|word| words.flag(word)) {
-            return Err(words.unsupported());
+    /// An `.aligned` instruction starts by waiting for the whole warp.
+    pub(super) fn converge(&mut self) {
+        let everyone = self.word(u32::MAX);
+        self.join(Collective::WarpSync, vec![everyone], vec![]);
+    }
+
+    pub(super) fn move_matrix(&mut self, mut words: Modifiers) -> Decoded {
+        words.require_all(&["sync", "aligned", "m8n8", "b16"])?;
+        let (mnemonic, transposed) = (words.instruction.mnemonic(), words.flag("trans"));
+        if mnemonic == "movmatrix" && transposed {
+            let [to, from] = words.operands()?;
+            let (from, to) = (self.source(from, Type::B32)?, self.destination(to, Type::B32)?);
+            self.converge();
+            self.emit(Kind::Matrix(MatrixOp::Transpose), vec![to], vec![from]);
+            return Ok(());
         }
-        let counts = [("x1", 1), ("x2", 2), ("x4", 4)];
-        let count = words.choice(&counts).ok_or_else(|| words.unsupported())?;
-        let (transposed, space) = (words.flag("trans"), words.space());
-        let loads = words.instruction.mnemonic() == "ldmatrix";
+        let count =
+            words.choice(&[("x1", 1), ("x2", 2), ("x4", 4)]).filter(|_| mnemonic != "movmatrix");
+        let (count, space) = (count.ok_or_else(|| words.unsupported())?, words.space());
         let [first, second] = words.operands()?;
+        let loads = mnemonic == "ldmatrix";
         let (address, fragments) = if loads { (second, first) } else { (first, second) };
-        let ty = if transposed { Type::B16 } else { Type::B32 };
-        let (access, base) = self.address(address, Access::weak(space, ty))?;
+        let (access, base) = self.address(address, Access::weak(space, Type::B32))?;
         if !matches!(access.space, Space::Shared | Space::Generic) {
             return Err(words.unsupported());
         }
         // The low half of a generic address is the address within shared memory.
-        let base = self.resize(base, Width::B32);
-        let base = self.copy(base);
-        let access = Access { space: Space::Shared, ..access };
-        let fragments = match loads {
-            true => self.destinations(fragments, count, Type::B32.into())?,
-            false => self.sources(fragments, count, Type::B32.into())?,
-        };
-        for (matrix, fragment) in (0..).zip(fragments) {
-            let addresses = self.element_addresses(base, matrix, transposed);
-            let parts = match (transposed, loads) {
-                (false, _) => vec![fragment],
-                (true, true) => vec![self.fresh(Width::B16), self.fresh(Width::B16)],
-                (true, false) => self.unpack(fragment, Width::B16),
-            };
-            for (&part, address) in parts.iter().zip(addresses) {
-                match loads {
-                    true => self.emit(Kind::Load(access), vec![part], vec![address]),
-                    false => self.emit(Kind::Store(access), vec![], vec![address, part]),
-                }
-            }
-            if transposed && loads {
-                self.emit(Kind::Pack, vec![fragment], parts);
-            }
+        let (access, base) =
+            (Access { space: Space::Shared, ..access }, self.resize(base, Width::B32));
+        self.converge();
+        if loads {
+            let results = self.destinations(fragments, count, Type::B32.into())?;
+            self.emit(Kind::Matrix(MatrixOp::Load { access, transposed }), results, vec![base]);
+        } else {
+            let operands = [vec![base], self.sources(fragments, count, Type::B32.into())?].concat();
+            self.emit(Kind::Matrix(MatrixOp::Store { access, transposed }), vec![], operands);
         }
-        // No lane goes on until every lane's access is done.
-        let everyone = self.word(u32::MAX);
-        self.join(Collective::WarpSync, vec![everyone], vec![]);
         Ok(())
     }
 
-    /// One address for a lane's pair of elements, or with `.trans` one for each.
-    fn element_addresses(&mut self, base: Reg, matrix: u32, transposed: bool) -> Vec<Reg> {
-        let lane = self.temporary(Kind::Special(Special::Lane), Width::B32, vec![]);
-        let [two, three, four, last, everyone] = [2, 3, 4, 31, u32::MAX].map(|n| self.word(n));
-        let (quad, within) =
-            (self.compute("shr.u32", &[lane, two]), self.compute("and.b32", &[lane, three]));
-        let (rows, column, stride) = if transposed {
-            let rows = [0, 1].map(|k| self.word(8 * matrix + k));
-            (
-                rows.map(|first| self.compute("mad.lo.u32", &[within, two, first])).to_vec(),
-                quad,
-                two,
-            )
+    /// `wmma.load` and `wmma.store`, as each lane's own accesses.
+    pub(super) fn wmma_access(&mut self, mut words: Modifiers, loads: bool) -> Decoded {
+        let (layout, is_along_lines, [lines, length]) = wmma_layout(&mut words, loads)?;
+        let space = words.space();
+        let (fragments, address, stride) = match (loads, words.finish()?) {
+            (true, [fragments, address, stride @ ..])
+            | (false, [address, fragments, stride @ ..])
+                if stride.len() <= 1
+                    && matches!(space, Space::Generic | Space::Global | Space::Shared) =>
+            {
+                (fragments, address, stride.first())
+            }
+            _ => return Err(words.wrong_operands()),
+        };
+        if self.source.arch.number() != 90 {
+            let detail =
+                "which thread holds which element of a `wmma` fragment was measured only on sm_90";
+            self.notes.add(self.line, Concern::Assumed, detail);
+        }
+        let stride = match stride {
+            Some(stride) => self.source(stride, Type::U32)?,
+            None => self.word(if is_along_lines { length } else { lines } as u32),
+        };
+        let (element, expect) = (layout.element, register_type(layout.element));
+        // Neighbours in a register are moved together if they are neighbours in memory.
+        let order = |[line, position]: [usize; 2]| {
+            if is_along_lines { [line, position] } else { [position, line] }
+        };
+        let is_packed = packing(element) == 1 || order(layout.lane_steps()[1])[0] == 0;
+        let part = if is_packed {
+            expect.width()
         } else {
-            let first = self.word(8 * matrix);
-            (vec![self.compute("add.u32", &[quad, first])], within, four)
+            Width::with_bytes(element.bytes()).expect("a type")
         };
-        let address = |row| {
-            let start = self.fresh(Width::B32);
-            self.join(
-                Collective::Shuffle(Shuffle::Index),
-                vec![everyone, base, row, last],
-                vec![start],
-            );
-            self.compute("mad.lo.u32", &[column, stride, start])
+        let (access, base) = self.address(address, Access::weak(space, part.untyped()))?;
+        let (base, bits) = (self.resize(base, Width::B64), element.bits() as usize);
+        let pitch = self.pitch(stride, element);
+        let own = self.lane_address(base, pitch, layout.lane_steps().map(order), bits);
+
+        let count = wmma_registers(layout);
+        let registers = match loads {
+            true => self.destinations(fragments, count, expect)?,
+            false => self.sources(fragments, count, expect)?,
         };
-        rows.into_iter().map(address).collect()
+        self.converge();
+        self.emit(Kind::Matrix(MatrixOp::RequireWarp), vec![], vec![]);
+        let mut loaded = Vec::new();
+        for (index, &register) in registers.iter().enumerate().take(layout.registers()) {
+            let parts = match loads {
+                true => {
+                    (0..expect.width().bytes() / part.bytes()).map(|_| self.fresh(part)).collect()
+                }
+                false => self.unpack(register, part),
+            };
+            for (number, &value) in parts.iter().enumerate() {
+                let [major, minor] = order(layout.first_place(index * packing(element) + number));
+                let major = self.literal(Width::B64, major as u64);
+                let at = self.compute("mad.lo.u64", &[major, pitch, own]);
+                let access = Access {
+                    offset: access.offset.wrapping_add((minor * bits / 8) as i64),
+                    ..access
+                };
+                match loads {
+                    true => self.emit(Kind::Load(access), vec![value], vec![at]),
+                    false => self.emit(Kind::Store(access), vec![], vec![at, value]),
+                }
+            }
+            loaded.extend(loads.then(|| self.pack(parts)));
+        }
+        // An f16 fragment is padded with copies of itself.
+        for (&register, &value) in registers.iter().zip(loaded.iter().cycle()) {
+            self.emit(Kind::Move, vec![register], vec![value]);
+        }
+        self.converge();
+        Ok(())
     }
+
+    /// The bytes from one line in memory to the next.
+    fn pitch(&mut self, stride: Reg, element: Element) -> Reg {
+        let [bits, three] = [element.bits(), 3].map(|number| self.word(number));
+        let bits = self.compute("mul.wide.u32", &[stride, bits]);
+        self.compute("shr.u64", &[bits, three])
+    }
+
+    /// Where a lane's first element lies. `steps` are in lines of memory, and in elements.
+    fn lane_address(&mut self, base: Reg, pitch: Reg, steps: [[usize; 2]; 2], bits: usize) -> Reg {
+        let lane = self.temporary(Kind::Special(Special::Lane), Width::B32, vec![]);
+        let [two, three] = [2, 3].map(|number| self.word(number));
+        let counts =
+            [self.compute("shr.u32", &[lane, two]), self.compute("and.b32", &[lane, three])];
+        counts.into_iter().zip(steps).fold(base, |address, (count, [major, minor])| {
+            let [major, minor] =
+                [major, minor * bits / 8].map(|n| self.literal(Width::B64, n as u64));
+            let (step, count) = (
+                self.compute("mad.lo.u64", &[major, pitch, minor]),
+                self.resize(count, Width::B64),
+            );
+            self.compute("mad.lo.u64", &[count, step, address])
+        })
+    }
+}
+
+/// Also gives whether a line's elements are neighbours in memory, and the lines and their length.
+fn wmma_layout(words: &mut Modifiers, loads: bool) -> Decoded<(Layout, bool, [usize; 2])> {
+    words.require_all(&["sync"])?;
+    words.flag("aligned");
+    let roles =
+        [("a", Role::A), ("b", Role::B), ("c", Role::Accumulator), ("d", Role::Accumulator)];
+    let role = words.choice(if loads { &roles[..3] } else { &roles[3..] });
+    let by_rows = words.choice(&[("row", true), ("col", false)]);
+    let element = words.require(|word| word.parse::<Element>().ok())?;
+    let name = words.require(|word| word.starts_with('m').then_some(word))?;
+    let ((role, by_rows), unsupported) =
+        (role.zip(by_rows).ok_or_else(|| words.unsupported())?, words.unsupported());
+    let has_it = |mma: &Mma| {
+        let [m, n, k] = mma.shape();
+        mma.opcode() == "wmma"
+            && mma.operands()[role as usize] == element
+            && name == format!("m{m}n{n}k{k}")
+    };
+    let [m, n, k] = Mma::all().find(has_it).ok_or_else(|| unsupported.clone())?.shape();
+    let ([lines, length], is_along_lines) = match role {
+        Role::A => ([m, k], by_rows),
+        Role::B => ([n, k], !by_rows),
+        Role::Accumulator => ([m, n], by_rows),
+    };
+    if element.bits() < 8 && !is_along_lines {
+        return Err(unsupported);
+    }
+    Ok((Layout::new(role, element, lines, length), is_along_lines, [lines, length]))
 }

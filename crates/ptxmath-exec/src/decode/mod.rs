@@ -8,12 +8,17 @@ mod arithmetic;
 mod atomic;
 mod availability;
 mod call;
+mod cluster;
 mod control;
+mod copy;
+mod fragments;
 mod frame;
 mod image;
 mod matrix;
+mod mbarrier;
 mod modifiers;
 mod moves;
+mod multiply;
 mod operand;
 mod scope;
 mod source;
@@ -21,12 +26,15 @@ mod special;
 mod statics;
 mod sync;
 mod types;
+mod wide;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use availability::Availability;
 pub(crate) use frame::Signature;
 use modifiers::Modifiers;
+use ptxmath::matrix::Mma;
 use ptxmath_syntax::{self as syntax, FunctionKind, Instruction, Operand, Statement};
 use rustc_hash::{FxHashMap, FxHashSet};
 use scope::Scope;
@@ -35,7 +43,7 @@ pub(crate) use statics::{Home, Static, Statics};
 
 use crate::Concern;
 use crate::check::Notes;
-use crate::ir::{Body, Guard, Kind, Op, Operations, Reg, Symbol, Width};
+use crate::ir::{Body, Guard, Kind, Multiply, Op, Operations, Reg, Symbol, Width};
 
 /// The error is why the statement at hand cannot run.
 type Decoded<T = ()> = Result<T, String>;
@@ -68,6 +76,8 @@ struct Decoder<'a> {
     registers: FxHashMap<(*const syntax::Variable, u32, u32), Reg>,
     /// Registers that a float instruction wrote last, in the order of the text.
     floats: FxHashSet<Reg>,
+    /// A kernel repeats a few of them many times.
+    multiplies: FxHashMap<(Mma, multiply::Immediates), Arc<Multiply>>,
     /// The flag that `add.cc` sets and `addc` reads.
     carry: Reg,
     /// Of the statement at hand.
@@ -106,6 +116,7 @@ pub(crate) fn function(
         next_static: source.statics.first_own[index],
         registers: FxHashMap::default(),
         floats: FxHashSet::default(),
+        multiplies: FxHashMap::default(),
         line: function.signature.line,
         guard: None,
         epilogue: Vec::new(),
@@ -171,21 +182,30 @@ impl<'a> Decoder<'a> {
     fn instruction(&mut self, instruction: &'a Instruction) -> Decoded {
         let words = Modifiers::new(instruction);
         match instruction.mnemonic() {
+            "mov" | "ld" | "ldu" | "st" | "atom" if words.has("b128") => self.wide(words),
+            "st" | "red" if words.has("async") => self.async_store(words),
             "mov" => self.mov(words),
             "cvta" => self.convert_address(words),
             "isspacep" => self.test_address(words),
             "ld" | "ldu" => self.load(words),
             "st" => self.store(words),
             "alloca" | "stacksave" | "stackrestore" => self.stack(words),
-            "prefetch" | "prefetchu" | "applypriority" | "createpolicy" => self.cache_hint(words),
+            "prefetch" | "prefetchu" | "applypriority" | "createpolicy" | "discard" => {
+                self.cache_hint(words)
+            }
             "atom" | "red" => self.atomic(words),
-            "ldmatrix" | "stmatrix" => self.matrix(words),
+            "ldmatrix" | "stmatrix" | "movmatrix" => self.move_matrix(words),
+            "mma" | "wmma" | "wgmma" => self.tensor_core(words),
+            "cp" => self.async_copy(words),
+            "tensormap" => self.tensor_map(words),
+            "mbarrier" => self.mbarrier(words),
+            "mapa" | "getctarank" => self.map_address(words),
             "bar" | "barrier" => self.barrier(words),
             "fence" | "membar" => self.fence(words),
             "shfl" | "vote" | "match" | "redux" | "elect" | "activemask" => self.warp(words),
             "bra" | "brx" | "ret" | "exit" | "trap" | "brkpt" => self.control(words),
             "call" => self.call(words),
-            "nanosleep" | "griddepcontrol" | "pmevent" => self.timing_hint(words),
+            "nanosleep" | "griddepcontrol" | "pmevent" | "setmaxnreg" => self.timing_hint(words),
             _ => self.arithmetic(instruction),
         }
     }

@@ -37,6 +37,14 @@ impl<'a> Modifiers<'a> {
         self.one_of(&[word]).is_some()
     }
 
+    pub(super) fn has(&self, word: &str) -> bool {
+        self.left.contains(&word)
+    }
+
+    pub(super) fn require_all(&mut self, words: &[&str]) -> Decoded {
+        if words.iter().all(|word| self.flag(word)) { Ok(()) } else { Err(self.unsupported()) }
+    }
+
     pub(super) fn require<T>(&mut self, read: impl Fn(&'a str) -> Option<T>) -> Decoded<T> {
         self.take(read).ok_or_else(|| self.unsupported())
     }
@@ -45,11 +53,11 @@ impl<'a> Modifiers<'a> {
         self.require(Expect::named)
     }
 
-    /// A block is a cluster of its own, since kernels that ask for more are refused.
     pub(super) fn space(&mut self) -> Space {
         let space = self.take(|word| match word {
             "global" => Some(Space::Global),
             "shared" | "shared::cta" => Some(Space::Shared),
+            "shared::cluster" => Some(Space::Cluster),
             "local" => Some(Space::Local),
             "const" => Some(Space::Const),
             "param" | "param::entry" | "param::func" => Some(Space::Param),

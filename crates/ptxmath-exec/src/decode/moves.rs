@@ -1,7 +1,7 @@
 //! `mov`: copies, addresses, special registers, and packing.
 
 use ptxmath::Type;
-use ptxmath_syntax::{self as syntax, Operand};
+use ptxmath_syntax::Operand;
 
 use super::operand::axis;
 use super::types::Expect;
@@ -65,10 +65,10 @@ impl Decoder<'_> {
         if !name.starts_with('%') || self.lookup(name).is_some() {
             return self.source(operand, expect);
         }
-        let value = self.special(name, axis)?;
-        let is_old = axis.is_some() && expect.width() == Width::B16;
-        if !(if is_old { expect.or_wider() } else { expect }).accepts(syntax::Type::U32) {
-            return Err(format!("`{name}` cannot be a {}: it is a .u32", expect.ty));
+        let (value, ty) = self.special(name, axis)?;
+        let is_old = axis.is_some() && expect.width() == Width::B16 || name == "%gridid";
+        if !(if is_old { expect.or_wider() } else { expect }).accepts(ty) {
+            return Err(format!("`{name}` cannot be a {}: it is a {ty}", expect.ty));
         }
         Ok(self.resize(value, expect.width()))
     }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::statics::is_static;
 use super::types::Expect;
 use super::{Decoded, Decoder, unsupported};
-use crate::ir::{Kind, Reg, Slot};
+use crate::ir::{Kind, Reg, Slot, Width};
 
 /// What a name stands for.
 #[derive(Clone, Copy)]
@@ -129,13 +129,18 @@ impl<'a> Decoder<'a> {
     }
 
     pub(super) fn register(&mut self, variable: &Variable, number: u32, at: u32) -> Decoded<Reg> {
+        Ok(self.part_of_register(variable, number, at, declared_type(variable)?.width()))
+    }
+
+    pub(super) fn part_of_register(
+        &mut self,
+        variable: &Variable,
+        number: u32,
+        at: u32,
+        width: Width,
+    ) -> Reg {
         let key = (std::ptr::from_ref(variable), number, at);
-        if let Some(&reg) = self.registers.get(&key) {
-            return Ok(reg);
-        }
-        let reg = self.fresh(declared_type(variable)?.width());
-        self.registers.insert(key, reg);
-        Ok(reg)
+        *self.registers.entry(key).or_insert_with(|| self.body.registers.fresh(width))
     }
 }
 

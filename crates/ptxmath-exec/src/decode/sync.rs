@@ -46,6 +46,9 @@ impl Decoder<'_> {
 
     pub(super) fn barrier(&mut self, mut words: Modifiers) -> Decoded {
         let is_bar = words.instruction.mnemonic() == "bar";
+        if !is_bar && words.flag("cluster") {
+            return self.cluster_barrier(words);
+        }
         if is_bar && words.flag("warp") && words.flag("sync") {
             let [members] = words.operands()?;
             let members = self.source(members, Type::U32)?;
@@ -91,10 +94,23 @@ impl Decoder<'_> {
 
     pub(super) fn fence(&mut self, mut words: Modifiers) -> Decoded {
         use Order::{Acquire, AcquireRelease, Release, SequentiallyConsistent};
-        let fence = if words.flag("proxy") {
-            match words.one_of(&["alias", "async"]) {
+        let restrictions =
+            ["mbarrier_init", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"];
+        let fence = if words.one_of(&restrictions).is_some() {
+            _ = words.flag("proxy") && words.flag("async::generic");
+            words
+                .order(&[Acquire, Release])
+                .filter(|_| words.flag("cluster"))
+                .map(Fence::Restricted)
+        } else if words.flag("proxy") {
+            match words.one_of(&["alias", "async", "tensormap::generic"]) {
                 Some("alias") => Some(Fence::AliasProxy),
-                other => other.map(|_| Fence::AsyncProxy(words.space())),
+                Some("async") => Some(Fence::AsyncProxy(words.space())),
+                Some(_) => words
+                    .order(&[Acquire, Release])
+                    .and(words.scope())
+                    .map(|_| Fence::TensorMapProxy),
+                None => None,
             }
         } else if words.instruction.mnemonic() == "membar" {
             let levels = [("cta", Scope::Block), ("gl", Scope::Gpu), ("sys", Scope::System)];
@@ -103,7 +119,11 @@ impl Decoder<'_> {
             let order = words.order(&[SequentiallyConsistent, AcquireRelease, Acquire, Release]);
             words.scope().map(|scope| Fence::Memory(order.unwrap_or(AcquireRelease), scope))
         };
-        let (fence, []) = (fence.ok_or_else(|| words.unsupported())?, words.operands()?);
+        let fence = fence.ok_or_else(|| words.unsupported())?;
+        match (fence, words.finish()?) {
+            (_, []) | (Fence::TensorMapProxy, [_, Operand::Integer(128)]) => {}
+            _ => return Err(words.wrong_operands()),
+        }
         self.emit(Kind::Fence(fence), vec![], vec![]);
         Ok(())
     }

@@ -10,7 +10,10 @@ use ptxmath::Type;
 pub(crate) enum Space {
     Generic,
     Global,
+    /// The block's own.
     Shared,
+    /// The shared memory of any block of the cluster.
+    Cluster,
     Local,
     Const,
     /// A kernel's parameters. A function's lie in local memory.
@@ -21,6 +24,10 @@ impl Space {
     /// Whether its addresses have 64 bits. Those of the others are cut to 32.
     pub(crate) fn is_wide(self) -> bool {
         matches!(self, Self::Generic | Self::Global)
+    }
+
+    pub(crate) fn is_shared(self) -> bool {
+        matches!(self, Self::Shared | Self::Cluster)
     }
 }
 
@@ -75,4 +82,8 @@ pub(crate) enum Fence {
     AliasProxy,
     /// Between ordinary and asynchronous accesses, in one space or all.
     AsyncProxy(Space),
+    /// Between ordinary accesses to a tensor map and the copies that use it.
+    TensorMapProxy,
+    /// Orders only the initialisation of an `mbarrier`, or accesses to shared memory.
+    Restricted(Order),
 }

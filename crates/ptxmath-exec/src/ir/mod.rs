@@ -1,17 +1,24 @@
 //! Typed instructions: what the decoder writes, the passes rewrite and the machine runs.
 
 mod access;
+mod copy;
+mod matrix;
 mod operation;
 mod register;
 
 use std::sync::Arc;
 
 pub(crate) use access::{Access, Fence, Order, Scope, Space};
+pub(crate) use copy::{COUNT_BITS, Completion, CopyOp, MbarrierOp, PENDING_SHIFT, PHASE_BIT};
+pub(crate) use matrix::{Factor, Fragment, MatrixOp, Multiply, packing};
 pub(crate) use operation::{Opcode, Operation, Operations, Rounding, builtin, evaluate};
 use ptxmath::Type;
 use ptxmath::atomic::Atomic;
 use ptxmath::warp::Shuffle;
 pub(crate) use register::{Constant, Reg, Registers, Symbol, Width};
+
+/// As on an H100. Blocks are said to run on them in rotation.
+pub(crate) const MULTIPROCESSORS: u32 = 132;
 
 /// A function as basic blocks, the entry first.
 #[derive(Default)]
@@ -71,6 +78,16 @@ pub(crate) enum Kind {
     /// The operands are the address and one or two values. The result, if any, is the old value.
     Atomic(Access, Atomic),
     Fence(Fence),
+    /// It does nothing, but ptxas does not fuse across it.
+    Hint,
+    /// The block's own count of nanoseconds and cycles, which each reading advances.
+    Clock,
+    Matrix(MatrixOp),
+    Copy(CopyOp),
+    Mbarrier(Access, MbarrierOp),
+    ClusterBarrier(ClusterBarrier),
+    /// The operands and the result are the function's.
+    Service(Service),
     /// Joins other threads, and sleeps until they have all come. Every operand has 32 bits.
     Arrive(Collective),
     /// Follows `Arrive`. Its results, if any, are the collective's value and predicate.
@@ -114,6 +131,31 @@ pub(crate) enum Special {
     TotalSharedBytes,
     /// Reserved, static and dynamic.
     AggregateSharedBytes,
+    Cluster(usize),
+    Clusters(usize),
+    BlockInCluster(usize),
+    ClusterSize(usize),
+    /// The block's place in its cluster.
+    Rank,
+    Ranks,
+    IsExplicitCluster,
+    Multiprocessor,
+    Warp,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum ClusterBarrier {
+    Arrive(#[expect(dead_code, reason = "the machine is sequentially consistent")] Order),
+    /// The result is whether the phase in which the thread arrived is over.
+    Test,
+}
+
+/// A function that the driver supplies.
+#[derive(Clone, Copy)]
+pub(crate) enum Service {
+    Print,
+    Malloc,
+    Free,
 }
 
 /// Which lanes, beside the thread's own.
@@ -147,6 +189,8 @@ pub(crate) enum Collective {
     },
     /// From here on the first operand is the member mask.
     WarpSync,
+    /// Of all four warps, before a `wgmma`.
+    Warpgroup,
     Shuffle(Shuffle),
     Vote(Vote),
     /// Of a value in two halves.
@@ -230,8 +274,12 @@ impl Op {
             Special(_) | FrameAddress(_) | LoadFrame(..) => Effect::None,
             Load(access) if !access.is_strong() => Effect::Read,
             Load(_) | Atomic(..) | Fence(_) => Effect::Ordered,
-            StoreFrame(..) | Stack(_) | Store(_) => Effect::Write,
-            Arrive(_) | Receive => Effect::Synchronize,
+            Hint | Mbarrier(_, MbarrierOp::Test) | ClusterBarrier(self::ClusterBarrier::Test) => {
+                Effect::Ordered
+            }
+            StoreFrame(..) | Stack(_) | Store(_) | Clock | Copy(_) | Service(_) => Effect::Write,
+            Mbarrier(..) | ClusterBarrier(self::ClusterBarrier::Arrive(_)) => Effect::Write,
+            Arrive(_) | Receive | Matrix(_) => Effect::Synchronize,
             Jump(_) | Wait(_) | Switch(_) | Call(_) | Return | Exit | Trap(_) => Effect::Control,
         }
     }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::shared::SharedLayout;
 use super::{Library, Routine};
 use crate::Error;
-use crate::address::Placement;
+use crate::address::{Placement, RANK_SHIFT};
 use crate::decode::{Home, Source};
 use crate::ir::Symbol;
 use crate::limits::{MAX_CONST_BYTES, MAX_GLOBAL_BYTES};
@@ -67,7 +67,7 @@ impl Program {
         let has_reserved = routines.iter().any(|routine| routine.uses.reserved_shared);
         let shared = SharedLayout::new(variables.clone(), has_reserved);
         let is_portable = source.syntax.target.suffix() != Suffix::Specific;
-        if let Some((_, last)) = variables.filter(|(_, v)| v.home == Ok(Home::Shared)).last()
+        if let Some((_, last)) = variables.filter(|(_, v)| v.home == Ok(Home::Shared)).next_back()
             && is_portable
             && shared.static_bytes > PORTABLE_STATIC_SHARED_BYTES
         {
@@ -99,10 +99,10 @@ impl Program {
         self.source.syntax.functions[index].kind != syntax::FunctionKind::Func
     }
 
-    /// A variable's address is within its own state space.
-    pub(crate) fn address(&self, symbol: Symbol, placement: Placement) -> u64 {
+    /// A variable's address is within its own state space. `rank` is the block's in its cluster.
+    pub(crate) fn address(&self, symbol: Symbol, placement: Placement, rank: usize) -> u64 {
         let in_module = self.source.statics.address(symbol, placement);
-        in_module.unwrap_or_else(|| self.shared.addresses[&symbol])
+        in_module.unwrap_or_else(|| self.shared.addresses[&symbol] + ((rank as u64) << RANK_SHIFT))
     }
 
     pub(crate) fn bad_arguments(&self, reason: String) -> Error {

@@ -1,9 +1,11 @@
 //! The host arrays that a kernel may reach.
 
+mod heap;
 mod regions;
 mod variables;
 
 use bytemuck::Pod;
+pub(crate) use heap::Heap;
 pub(crate) use regions::{Buffer, Regions, check_place};
 pub(crate) use variables::Variables;
 
@@ -76,7 +78,8 @@ impl<'a> Memory<'a> {
             bound.push((address, size, *buffer));
         }
         let buffers = self.buffers.iter_mut().map(|(address, buffer)| (*address, buffer.lend()));
-        let outcome = work(Regions::new(buffers, Placement::FIRST, [&mut variables])?);
+        let outcome =
+            work(Regions::new(buffers, Placement::FIRST, [&mut variables], &mut Heap::default())?);
         for (address, size, buffer) in bound {
             if let Buffer::Writable(bytes) = &mut self.buffers[buffer].1 {
                 bytes.copy_from_slice(variables.bytes(address, size).expect("found before"));

@@ -3,8 +3,12 @@
 use std::ops::{Index, Range};
 use std::sync::OnceLock;
 
+use super::Heap;
 use super::variables::{Segment, Variables};
-use crate::address::{BLAME_BYTES, PARAMETER_WINDOW, Placement, RESERVED};
+use crate::address::{
+    BLAME_BYTES, HEAP_WINDOW, PARAMETER_WINDOW, Placement, RESERVED, WORKSPACE_WINDOW,
+};
+use crate::limits::HEAP_BYTES;
 use crate::{Address, Error};
 
 #[derive(Debug)]
@@ -39,6 +43,9 @@ pub(crate) struct Region<'a> {
 enum Contents<'a> {
     Buffer(Buffer<'a>),
     Parameters(Vec<u8>),
+    Heap(&'a mut Heap),
+    /// Cooperative groups keep a size and a counter there.
+    Workspace([u8; 8]),
     Segment(Segment<'a>, &'a mut OnceLock<Vec<u8>>),
 }
 
@@ -48,6 +55,8 @@ impl Region<'_> {
         match &self.contents {
             Contents::Buffer(buffer) => buffer.bytes(),
             Contents::Parameters(bytes) => bytes,
+            Contents::Heap(heap) => heap.bytes(),
+            Contents::Workspace(bytes) => bytes,
             Contents::Segment(segment, cell) => cell.get_or_init(|| segment.initial_bytes()),
         }
     }
@@ -56,6 +65,7 @@ impl Region<'_> {
         match &self.contents {
             Contents::Buffer(buffer) => matches!(buffer, Buffer::Writable(_)),
             Contents::Parameters(_) => false,
+            Contents::Heap(_) | Contents::Workspace(_) => true,
             Contents::Segment(segment, _) => segment.name().is_some(),
         }
     }
@@ -68,6 +78,8 @@ impl Region<'_> {
                 cell.get_or_init(|| segment.initial_bytes());
                 cell.get_mut().expect("just made")
             }
+            Contents::Heap(heap) => heap.bytes_mut(),
+            Contents::Workspace(bytes) => bytes,
             _ => &mut [],
         }
     }
@@ -79,6 +91,8 @@ impl Region<'_> {
             (Contents::Buffer(_), Some(index)) => format!("buffer {index}"),
             (Contents::Buffer(_), None) => format!("the buffer at {:#x}", self.start),
             (Contents::Parameters(_), _) => "the parameters".to_owned(),
+            (Contents::Heap(_), _) => "the heap".to_owned(),
+            (Contents::Workspace(_), _) => "the grid's workspace".to_owned(),
             (Contents::Segment(segment, _), _) => {
                 segment.name().map_or_else(|| "constant memory".to_owned(), |n| format!("`{n}`"))
             }
@@ -100,6 +114,7 @@ impl<'a> Regions<'a> {
         buffers: impl Iterator<Item = (Address, Buffer<'a>)>,
         placement: Placement,
         modules: impl IntoIterator<Item = &'a mut Variables>,
+        heap: &'a mut Heap,
     ) -> Result<Self, Error> {
         let region = |(address, buffer): (Address, Buffer<'a>)| Region {
             start: address.bits(),
@@ -118,6 +133,8 @@ impl<'a> Regions<'a> {
             len: 0,
             contents: Contents::Parameters(vec![]),
         });
+        all.push(Region { start: HEAP_WINDOW, len: HEAP_BYTES, contents: Contents::Heap(heap) });
+        all.push(Region { start: WORKSPACE_WINDOW, len: 8, contents: Contents::Workspace([0; 8]) });
         for (segment, cell) in modules.into_iter().flat_map(Variables::segments) {
             let (start, len) = (segment.start(), segment.len());
             all.push(Region { start, len, contents: Contents::Segment(segment, cell) });
@@ -129,6 +146,13 @@ impl<'a> Regions<'a> {
     pub(crate) fn set_parameters(&mut self, bytes: Vec<u8>) {
         let region = &mut self.all[self.parameters];
         (region.len, region.contents) = (bytes.len(), Contents::Parameters(bytes));
+    }
+
+    pub(crate) fn heap(&mut self) -> &mut Heap {
+        match &mut self.all[self.parameters + 1].contents {
+            Contents::Heap(heap) => heap,
+            _ => unreachable!("it follows the parameters"),
+        }
     }
 
     /// The region that holds an address, or else one close enough to take the blame.

@@ -44,7 +44,11 @@ fn transfer(op: &Op) -> Transfer {
         Load(access) if access.space == Space::Local => (vec![Holder::Local], to, true, true),
         Store(access) if access.space == Space::Local => (from, vec![Holder::Local], true, false),
         Load(_) | Atomic(..) | Special(_) | Stack(_) | Receive => (from, to, false, true),
+        Clock | Matrix(_) | Copy(_) | Mbarrier(..) | ClusterBarrier(_) | Service(_) => {
+            (from, to, false, true)
+        }
         DivisionScale { .. }
+        | Hint
         | FrameAddress(_)
         | Store(_)
         | Fence(_)

@@ -57,9 +57,11 @@ fn ends_region(op: &Op) -> bool {
             }
             _ => false,
         },
-        Jump(_) | Wait(_) | Switch(_) | Call(_) | Fence(_) | Return | Exit | Trap(_) => true,
+        Jump(_) | Wait(_) | Switch(_) | Call(_) | Service(_) | Return | Exit | Trap(_) => true,
+        Hint | Fence(crate::ir::Fence::Memory(..) | crate::ir::Fence::AliasProxy) => true,
+        Fence(_) | Matrix(_) | Copy(_) | Mbarrier(..) | ClusterBarrier(_) => op.guard.is_some(),
         Load(_) | Store(_) | Atomic(..) | Arrive(_) => op.guard.is_some(),
-        DivisionScale { .. } | Move | Pack | Unpack | Special(_) | Receive => false,
+        DivisionScale { .. } | Move | Pack | Unpack | Special(_) | Clock | Receive => false,
         FrameAddress(_) | LoadFrame(..) | StoreFrame(..) | Stack(_) => false,
     }
 }

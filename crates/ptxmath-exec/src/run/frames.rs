@@ -9,6 +9,8 @@ use crate::limits::MAX_BLOCK_BYTES;
 pub(super) struct Frames<'a> {
     job: &'a Job<'a>,
     lanes: usize,
+    /// The block's in its cluster, which is part of every shared address.
+    rank: usize,
     /// A frame is taken out while a group runs in it.
     kept: Vec<Vec<Option<Box<Frame<'a>>>>>,
     kept_bytes: u64,
@@ -18,17 +20,17 @@ pub(super) struct Frames<'a> {
 }
 
 impl<'a> Frames<'a> {
-    pub(super) fn new(job: &'a Job<'a>, lanes: usize) -> Self {
+    pub(super) fn new(job: &'a Job<'a>, lanes: usize, rank: usize) -> Self {
         let routines = &job.program.routines;
         let kept = routines.iter().map(|_| Vec::new()).collect();
-        Self { job, lanes, kept, kept_bytes: 0, used: vec![0; routines.len()], used_bytes: 0 }
+        Self { job, lanes, rank, kept, kept_bytes: 0, used: vec![0; routines.len()], used_bytes: 0 }
     }
 
     pub(super) fn reset(&mut self) {
         self.used.fill(0);
         self.used_bytes = 0;
         if self.kept_bytes > MAX_BLOCK_BYTES {
-            *self = Self::new(self.job, self.lanes);
+            *self = Self::new(self.job, self.lanes, self.rank);
         }
     }
 
@@ -53,7 +55,9 @@ impl<'a> Frames<'a> {
             return None;
         }
         if self.kept[site.routine].len() == site.recursion {
-            let frame = Frame::new(code, self.lanes, |symbol| program.address(symbol, placement));
+            let frame = Frame::new(code, self.lanes, |symbol| {
+                program.address(symbol, placement, self.rank)
+            });
             self.kept[site.routine].push(Some(Box::new(frame)));
             self.kept_bytes += bytes;
         }

@@ -4,11 +4,11 @@ use std::iter::repeat_n;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::Job;
 use super::block::{Block, Halt, Progress};
 use super::journal::Journal;
 use super::memory::{Stack, View};
 use super::workers::{Workers, with_pool};
+use super::{Job, coordinates};
 use crate::link::Program;
 use crate::memory::Regions;
 use crate::{Control, Error, Launch, Parameter, Place};
@@ -31,7 +31,7 @@ pub(crate) fn map(
     }
     let blocks = u32::try_from(count.div_ceil(BATCH)).unwrap_or(u32::MAX);
     let launch = Launch::linear(blocks, count.min(BATCH) as u32);
-    let job = Job { program, launch, placement: regions.placement, control };
+    let job = Job::new(program, launch, regions.placement, control);
     let threads = control.thread_count();
     if threads > 1
         && count > PIECE
@@ -40,7 +40,7 @@ pub(crate) fn map(
     {
         return Ok(());
     }
-    let mut block = Block::new(&job);
+    let mut block = Block::new(&job, 0);
     piece(&mut block, 0, count, arguments, results, &mut View::InTurn(regions))
         .map_err(|(start, halt)| block.error(halt, |lane| Place::Element(start + lane)))
 }
@@ -60,14 +60,15 @@ fn in_parallel(
         .step_by(PIECE)
         .map(|start| (start, pieces.iter_mut().flat_map(Iterator::next).collect::<Vec<_>>()));
     let has_failed = AtomicBool::new(false);
-    Workers::new(job).share(tasks, |block, (start, mut results)| {
+    Workers::new(job).share(tasks, |cluster, (start, mut results)| {
         // A journal with no room fails at the first write.
         let journal = &mut Journal::default();
         journal.open(repeat_n(0, regions.len()), 0);
         let proceeds = &|_| !has_failed.load(Relaxed);
         let view = &mut View::Ahead { regions, journal, proceeds };
         let end = count.min(start + PIECE);
-        let is_done = piece(block, start, end, arguments, &mut results, view).is_ok();
+        let is_done =
+            piece(cluster.only_block(), start, end, arguments, &mut results, view).is_ok();
         has_failed.fetch_or(!is_done, Relaxed);
         is_done
     })
@@ -108,12 +109,13 @@ fn piece(
 
 /// No later batch starts until this one is done, so nothing can wake it.
 fn run_alone(block: &mut Block, index: u64, threads: usize, view: &mut View) -> Result<(), Halt> {
-    let mut progress = block.start(index, threads, u64::MAX, view)?;
+    block.memory.cluster.reset(threads);
+    block.prepare(coordinates(index, block.job.launch.grid), threads)?;
     loop {
-        match progress {
+        match block.resume(u64::MAX, view)? {
             Progress::Finished => return Ok(()),
             Progress::Asleep => return Err(block.never_wakes()),
-            Progress::Spinning => progress = block.resume(u64::MAX, view)?,
+            Progress::Spinning => {}
         }
     }
 }

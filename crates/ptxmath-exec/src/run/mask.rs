@@ -29,6 +29,10 @@ impl Mask {
         self.0.iter().fold(0, |any, word| any | word) == 0
     }
 
+    pub(super) fn count(&self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
+    }
+
     /// The lowest lane, or 0 if there is none.
     pub(super) fn first(&self) -> usize {
         self.lanes().next().unwrap_or(0)
@@ -39,6 +43,10 @@ impl Mask {
             .step_by(WARP)
             .zip(self.0)
             .flat_map(|(base, word)| ones(word).map(move |bit| base + bit))
+    }
+
+    pub(super) fn contains(&self, lane: usize) -> bool {
+        self.0[lane / WARP] >> (lane % WARP) & 1 == 1
     }
 
     pub(super) fn insert(&mut self, lane: usize) {

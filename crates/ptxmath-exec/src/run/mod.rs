@@ -4,6 +4,7 @@
 //! lane for each of the block's threads. A step applies one op to all the threads that stand at it.
 
 mod block;
+mod cluster;
 mod frame;
 mod frames;
 mod grid;
@@ -11,11 +12,15 @@ mod journal;
 mod lanes;
 mod map;
 mod mask;
+mod matrix;
 mod memory;
 mod polling;
+mod printf;
 mod scheduler;
 mod sync;
 mod workers;
+
+use std::sync::atomic::AtomicU64;
 
 pub(crate) use grid::grid;
 pub(crate) use map::map;
@@ -28,15 +33,37 @@ const WARP: usize = ptxmath::warp::LANES;
 
 /// What all the blocks of a launch have in common.
 pub(crate) struct Job<'a> {
-    pub(crate) program: &'a Program,
-    pub(crate) launch: Launch,
-    pub(crate) placement: Placement,
-    pub(crate) control: Control<'a>,
+    program: &'a Program,
+    launch: Launch,
+    /// Its blocks in x, y and z.
+    cluster: [u32; 3],
+    placement: Placement,
+    control: Control<'a>,
+    /// Bytes so far.
+    printed: AtomicU64,
 }
 
-impl Job<'_> {
-    fn blocks(&self) -> u64 {
-        self.launch.grid.into_iter().map(u64::from).product()
+impl<'a> Job<'a> {
+    pub(crate) fn new(
+        program: &'a Program,
+        launch: Launch,
+        placement: Placement,
+        control: Control<'a>,
+    ) -> Self {
+        let cluster = launch.cluster.unwrap_or([1; 3]);
+        Self { program, launch, cluster, placement, control, printed: 0.into() }
+    }
+
+    fn cluster_grid(&self) -> [u32; 3] {
+        [0, 1, 2].map(|axis| self.launch.grid[axis] / self.cluster[axis])
+    }
+
+    fn clusters(&self) -> u64 {
+        self.cluster_grid().into_iter().map(u64::from).product()
+    }
+
+    fn cluster_blocks(&self) -> usize {
+        self.cluster.iter().product::<u32>() as usize
     }
 
     fn block_threads(&self) -> usize {
@@ -64,6 +91,11 @@ impl Stop {
     #[cold]
     fn fault(lane: usize, kind: FaultKind) -> Box<Self> {
         Box::new(Self::Fault { lane, kind, address: None, assertion: None })
+    }
+
+    #[cold]
+    fn bad_operand(lane: usize, text: impl Into<String>) -> Box<Self> {
+        Self::fault(lane, FaultKind::BadOperand(text.into()))
     }
 }
 

@@ -13,14 +13,25 @@ pub(super) struct Polling {
     has_polled: bool,
     rounds: u32,
     /// Before the block's turn ends.
-    pub(super) polls_left: u64,
+    polls_left: u64,
+    /// In this turn.
+    pub(super) global_polls: u64,
+    /// Whether another block can write this one's shared memory.
+    is_in_cluster: bool,
 }
 
 impl Polling {
-    /// Notes a strong read or an atomic, and how many of its warps could see another block's write.
-    pub(super) fn note(&mut self, polls: u64) {
+    pub(super) fn start_turn(&mut self, polls: u64, is_in_cluster: bool) {
+        (self.polls_left, self.global_polls, self.is_in_cluster) = (polls, 0, is_in_cluster);
+    }
+
+    /// Notes a strong read, an atomic or a fence, and how many warps learn something from it.
+    pub(super) fn note(&mut self, warps: u64, is_global: bool) {
         self.has_polled = true;
-        self.polls_left = self.polls_left.saturating_sub(polls);
+        self.global_polls += if is_global { warps } else { 0 };
+        if is_global || self.is_in_cluster {
+            self.polls_left = self.polls_left.saturating_sub(warps);
+        }
     }
 
     /// Notes a backward jump, and says whether its threads should yield.

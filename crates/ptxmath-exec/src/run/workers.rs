@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::Job;
-use super::block::Block;
+use super::cluster::Cluster;
 use super::journal::Journal;
 
 const MAX_IDLE_POOLS: usize = 4;
@@ -50,30 +50,33 @@ pub(super) fn with_pool<T: Send>(
     Some(outcome)
 }
 
-/// A block for each thread of the pool, made by that thread when it first has work.
+/// A cluster for each thread of the pool, made by that thread when it first has work.
 pub(super) struct Workers<'a> {
     job: &'a Job<'a>,
-    blocks: Vec<Mutex<Option<Block<'a>>>>,
+    clusters: Vec<Mutex<Option<Cluster<'a>>>>,
 }
 
 impl<'a> Workers<'a> {
     pub(super) fn new(job: &'a Job<'a>) -> Self {
-        Self { job, blocks: (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect() }
+        Self {
+            job,
+            clusters: (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect(),
+        }
     }
 
     /// Hands out the tasks in order, until `work` says that one failed. Says whether none did.
     pub(super) fn share<T>(
         &self,
         tasks: impl ExactSizeIterator<Item = T> + Send,
-        work: impl Fn(&mut Block<'a>, T) -> bool + Sync,
+        work: impl Fn(&mut Cluster<'a>, T) -> bool + Sync,
     ) -> bool {
-        let workers = tasks.len().min(self.blocks.len());
+        let workers = tasks.len().min(self.clusters.len());
         let tasks = Mutex::new(Some(tasks));
         (0..workers).into_par_iter().with_max_len(1).for_each(|_| {
-            let own = &self.blocks[rayon::current_thread_index().unwrap_or_default()];
-            let mut block = own.lock().unwrap_or_else(PoisonError::into_inner);
+            let own = &self.clusters[rayon::current_thread_index().unwrap_or_default()];
+            let mut cluster = own.lock().unwrap_or_else(PoisonError::into_inner);
             let next = || tasks.lock().ok()?.as_mut()?.next();
-            let run = |task| work(block.get_or_insert_with(|| Block::new(self.job)), task);
+            let run = |task| work(cluster.get_or_insert_with(|| Cluster::new(self.job)), task);
             if !std::iter::from_fn(next).all(run) {
                 drop(tasks.lock().map(|mut tasks| tasks.take()));
             }

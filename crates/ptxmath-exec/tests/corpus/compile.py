@@ -1,13 +1,16 @@
 """Compiles the corpus to PTX for sm_90, with no GPU: `python compile.py NVCC OUTPUT_FOLDER`."""
 
+import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import cases
+import cutlass_products
 import inductor_kernels
-import triton
 import triton_kernels
-from triton.backends.compiler import GPUTarget
+import triton_products
 from triton.compiler import ASTSource
 
 # output name: (source, nvcc's flags)
@@ -16,6 +19,8 @@ CUDA = {
     "functions": ("functions.cu", ["-rdc=true"]),
     "groups": ("groups.cu", ["-lineinfo"]),
     "groups_debug": ("groups.cu", ["-G"]),
+    "modern": ("modern.cu", []),
+    "modern_debug": ("modern.cu", ["-G"]),
     "numeric": ("numeric.cu", ["-lineinfo"]),
     "numeric_fast": ("numeric.cu", ["--use_fast_math"]),
     "numeric_debug": ("numeric.cu", ["-G"]),
@@ -31,20 +36,28 @@ def compile_triton(kernel, types, constants, path):
     }
     signature |= dict.fromkeys(constants, "constexpr")
     hints = {(at,): [["tt.divisibility", 16]] for at, word in enumerate(words) if ":" in word}
-    source = ASTSource(kernel, signature, constants, hints)
-    compiled = triton.compile(source, target=GPUTarget("cuda", 90, 32))
-    path.write_text(f"// shared bytes: {compiled.metadata.shared}\n{compiled.asm['ptx']}")
-    # Triton assembles with a ptxas of its own, older than the driver's.
-    path.with_suffix(".cubin").write_bytes(compiled.asm["cubin"])
+    cases.compile_triton(ASTSource(kernel, signature, constants, hints), path)
+
+
+def compile_cuda(nvcc, folder):
+    """Gives the cases of CUTLASS."""
+    for name, (source, flags) in CUDA.items():
+        paths = [Path(__file__).with_name(source), "-o", folder / f"{name}.ptx"]
+        subprocess.run([nvcc, "-ptx", "-arch=sm_90", "-std=c++17", *flags, *paths], check=True)
+    return [cutlass_products.case(nvcc, name, folder) for name in cutlass_products.PRODUCTS]
 
 
 def main(nvcc, folder):
     folder.mkdir(parents=True, exist_ok=True)
-    for name, (source, flags) in CUDA.items():
-        paths = [Path(__file__).with_name(source), "-o", folder / f"{name}.ptx"]
-        subprocess.run([nvcc, "-ptx", "-arch=sm_90", "-std=c++17", *flags, *paths], check=True)
-    for name, variant in (triton_kernels.VARIANTS | inductor_kernels.VARIANTS).items():
-        compile_triton(*variant, folder / f"{name}.ptx")
+    with ThreadPoolExecutor() as pool:
+        cutlass = pool.submit(compile_cuda, nvcc, folder)
+        for name, variant in (triton_kernels.VARIANTS | inductor_kernels.VARIANTS).items():
+            compile_triton(*variant, folder / f"{name}.ptx")
+        described = [
+            cases.triton_case(f"triton_{name}", launches, folder)
+            for name, launches in triton_products.CASES.items()
+        ]
+    (folder / "cases.json").write_text(json.dumps(described + cutlass.result()))
 
 
 if __name__ == "__main__":

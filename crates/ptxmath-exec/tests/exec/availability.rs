@@ -7,10 +7,10 @@ use ptxmath_gen::Toolkit;
 
 use crate::{HEADER, kernel_text};
 
-const VERSIONS: [&str; 29] = [
+const VERSIONS: [&str; 32] = [
     "2.3", "3.0", "3.1", "3.2", "4.0", "4.1", "4.2", "4.3", "5.0", "6.0", "6.1", "6.2", "6.3",
     "6.4", "6.5", "7.0", "7.1", "7.2", "7.3", "7.4", "7.5", "7.6", "7.7", "7.8", "8.0", "8.1",
-    "8.2", "8.3", "8.8",
+    "8.2", "8.3", "8.4", "8.5", "8.6", "8.8",
 ];
 const TARGETS: [u32; 15] = [20, 30, 32, 35, 50, 52, 53, 60, 61, 70, 72, 75, 80, 86, 90];
 
@@ -84,6 +84,37 @@ const INSTRUCTIONS: &str = "mad.lo.cc.u32 r4, r0, r1, r2
     fence.proxy.async
     nanosleep.u32 5
     griddepcontrol.wait
+    cp.async.ca.shared.global [r0], [from], 4
+    cp.async.wait_all
+    cp.async.mbarrier.arrive.noinc.shared.b64 [r0]
+    cp.async.bulk.global.shared::cta.bulk_group [to], [r0], 16
+    cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [r0], [from], 16, [r1]
+    cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [to], [r0], 16
+    cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [to, {r0}], [r1]
+    mbarrier.init.shared.b64 [r0], 1
+    mbarrier.arrive.shared.b64 _, [r0]
+    mbarrier.arrive.shared.b64 d0, [r0], 2
+    mbarrier.arrive.relaxed.cta.shared.b64 d0, [r0]
+    mbarrier.arrive.release.cta.shared.b64 d0, [r0]
+    mbarrier.arrive.expect_tx.shared.b64 d0, [r0], 16
+    mbarrier.test_wait.parity.shared.b64 p0, [r0], 1
+    mbarrier.try_wait.shared.b64 p0, [r0], d0
+    barrier.cluster.arrive
+    barrier.cluster.arrive.relaxed
+    mapa.u64 d0, d1, 1
+    st.async.mbarrier::complete_tx::bytes.u32 [d0], r0, [d1]
+    movmatrix.sync.aligned.m8n8.trans.b16 r4, r0
+    mma.sync.aligned.m8n8k4.row.col.f16.f16.f16.f16 {r0, r1, r2, r3}, {r4, r5}, {r6, r7}, {r0, r1, r2, r3}
+    mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {r0, r1}, {r4, r5}, {r6}, {r0, r1}
+    mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {r0, r1}, {r4}, {r6}, {r0, r1}
+    mma.sync.aligned.m8n8k128.row.col.s32.b1.b1.s32.xor.popc {r0, r1}, {r4}, {r6}, {r0, r1}
+    mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {d0, d1}, {d2}, {d3}, {d0, d1}
+    mma.sp.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {r0, r1}, {r4, r5}, {r6, r7}, {r0, r1}, r8, 0
+    wmma.load.c.sync.aligned.row.m16n16k16.f16 {r0, r1, r2, r3}, [from]
+    wmma.load.a.sync.aligned.row.m16n16k16.s8 {r0, r1}, [from]
+    { .reg .b128 x; ld.global.b128 x, [from]; } mov.u32 r0, 0
+    mov.u32 r4, %clusterid.x
+    mov.u64 d0, %globaltimer
     mov.u32 r4, %dynamic_smem_size
     mov.u32 r4, %aggr_smem_size
     mov.u32 r4, %reserved_smem_offset_begin";

@@ -1,21 +1,23 @@
 //! Launches on fixed inputs, which run alike on the CPU and on a GPU.
 
 use ptxmath_device as gpu;
-use ptxmath_exec::{Address, Argument, Control, Error, Launch, Memory, Module, Options};
+use ptxmath_exec::{Address, Argument, Control, Error, Launch, Memory, Module, Options, TensorMap};
 
 #[derive(Clone)]
 pub(crate) enum Input {
     /// A buffer's number and an offset in bytes. It also serves for a struct that holds just that.
     Pointer(usize, u64),
     Value(Argument),
-    /// A struct's bytes, with a buffer's address at an offset.
-    Struct(Vec<u8>, usize, usize),
+    /// A struct's bytes, and the offsets at which the addresses of some buffers are added.
+    Struct(Vec<u8>, Vec<(usize, usize)>),
 }
 
 #[derive(Clone)]
 pub(crate) struct Step {
     /// The kernel's name, or the start of a part of it if it is mangled.
     pub(crate) kernel: String,
+    /// Its module, if that is not the case's.
+    pub(crate) ptx: Option<String>,
     pub(crate) launch: Launch,
     /// Parameters past the end of these are zeros.
     pub(crate) inputs: Vec<Input>,
@@ -27,12 +29,21 @@ pub(crate) struct Case {
     pub(crate) ptx: String,
     pub(crate) fmad: bool,
     pub(crate) buffers: Vec<Vec<u8>>,
+    /// A buffer that is zeroed afterwards, since it holds addresses.
+    pub(crate) scratch: Option<usize>,
     pub(crate) steps: Vec<Step>,
+}
+
+impl Input {
+    /// The map's address is an offset into the buffer.
+    pub(crate) fn map(map: &TensorMap, buffer: usize) -> Self {
+        Self::Struct(map.encode().unwrap().to_vec(), vec![(0, buffer)])
+    }
 }
 
 impl Step {
     pub(crate) fn new(kernel: &str, launch: Launch, inputs: impl Into<Vec<Input>>) -> Self {
-        Self { kernel: kernel.into(), launch, inputs: inputs.into() }
+        Self { kernel: kernel.into(), ptx: None, launch, inputs: inputs.into() }
     }
 
     fn prepare(
@@ -51,8 +62,13 @@ impl Step {
                 Some(&Input::Pointer(buffer, offset)) => {
                     Ok((address(buffer) + offset).to_le_bytes().to_vec())
                 }
-                Some(&Input::Struct(ref bytes, at, buffer)) => {
-                    Ok([&bytes[..at], &address(buffer).to_le_bytes(), &bytes[at + 8..]].concat())
+                Some(Input::Struct(bytes, pointers)) => {
+                    let mut bytes = bytes.clone();
+                    for &(at, buffer) in pointers {
+                        let word = bytes[at..].first_chunk_mut().unwrap();
+                        *word = (u64::from_le_bytes(*word) + address(buffer)).to_le_bytes();
+                    }
+                    Ok(bytes)
                 }
             };
         let arguments =
@@ -63,7 +79,7 @@ impl Step {
 
 impl Case {
     pub(crate) fn new(name: &str, ptx: String, buffers: Vec<Vec<u8>>, steps: Vec<Step>) -> Self {
-        Self { name: name.into(), ptx, fmad: true, buffers, steps }
+        Self { name: name.into(), ptx, fmad: true, buffers, scratch: None, steps }
     }
 
     /// For [`crate::kernel_text`], with an output of zeros.
@@ -80,12 +96,19 @@ impl Case {
         let mut memory = Memory::new();
         buffers.iter_mut().for_each(|buffer| _ = memory.map_mut(buffer));
         for step in &self.steps {
-            let (kernel, arguments) =
-                step.prepare(&module, |index| Address::of_buffer(index).bits())?;
+            let own = step.ptx.as_deref().map(str::parse::<Module>).transpose()?;
+            let (kernel, arguments) = step.prepare(own.as_ref().unwrap_or(&module), |index| {
+                Address::of_buffer(index).bits()
+            })?;
             let arguments: Vec<Argument> = arguments.into_iter().map(Argument::Bytes).collect();
             kernel.launch(step.launch, &arguments, &mut memory, control)?;
         }
-        Ok(buffers)
+        Ok(self.without_scratch(buffers))
+    }
+
+    fn without_scratch(&self, mut buffers: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
+        self.scratch.inspect(|&buffer| buffers[buffer].fill(0));
+        buffers
     }
 
     /// `loaded` is this case's PTX on the device.
@@ -94,14 +117,16 @@ impl Case {
         let buffers: Vec<_> =
             self.buffers.iter().map(|bytes| device.upload(bytes).unwrap()).collect();
         for step in &self.steps {
+            let own =
+                step.ptx.as_ref().map(|ptx| (ptx.parse().unwrap(), device.load_ptx(ptx).unwrap()));
+            let (module, loaded) =
+                own.as_ref().map_or((&module, loaded), |(module, loaded)| (module, loaded));
             let (kernel, arguments) =
-                step.prepare(&module, |index| buffers[index].address()).unwrap();
+                step.prepare(module, |index| buffers[index].address()).unwrap();
             let arguments: Vec<_> = arguments.iter().map(|bytes| gpu::Arg::bytes(bytes)).collect();
             loaded.kernel(kernel.name()).unwrap().launch(step.launch, &arguments).unwrap();
+            device.synchronize().unwrap_or_else(|error| panic!("{}: {error}", self.name));
         }
-        let download = |buffer: &gpu::Buffer| {
-            buffer.download().unwrap_or_else(|e| panic!("{}: {e}", self.name))
-        };
-        buffers.iter().map(download).collect()
+        self.without_scratch(buffers.iter().map(|buffer| buffer.download().unwrap()).collect())
     }
 }

@@ -8,9 +8,9 @@ use ptxmath_exec::{Argument, Launch};
 
 use crate::case::{Case, Input, Step};
 use crate::random::Random;
-use crate::recording;
+use crate::{described, recording};
 
-fn path(file: &str) -> PathBuf {
+pub(crate) fn path(file: &str) -> PathBuf {
     PathBuf::from(env::var_os("PTXMATH_CORPUS").expect("cargo sets PTXMATH_CORPUS")).join(file)
 }
 
@@ -26,6 +26,16 @@ fn pointer(buffer: usize) -> Input {
     Input::Pointer(buffer, 0)
 }
 
+pub(crate) fn buffer(random: &mut Random, kind: &str, count: usize) -> Vec<u8> {
+    match kind {
+        "out" => vec![0; count],
+        "bits" => random.bytes(count),
+        // Finite, and below 2.
+        "e4m3" | "e5m2" => random.bytes(count).into_iter().map(|byte| byte & 0xbf).collect(),
+        _ => random.reals(kind, count),
+    }
+}
+
 /// `arguments` has words such as `f32:100` for random reals, `bits:400` for random bytes, `out:400`
 /// for bytes of zeros, and plain numbers.
 fn single(name: &str, ptx: String, kernel: &str, launch: Launch, arguments: &str) -> Case {
@@ -36,11 +46,7 @@ fn single(name: &str, ptx: String, kernel: &str, launch: Launch, arguments: &str
             return word.parse::<i64>().map_or_else(|_| value(word.parse::<f64>().unwrap()), value);
         };
         let count = count.split('*').map(|factor| factor.parse::<usize>().unwrap()).product();
-        buffers.push(match kind {
-            "out" => vec![0; count],
-            "bits" => random.bytes(count),
-            _ => random.reals(kind, count),
-        });
+        buffers.push(buffer(&mut random, kind, count));
         pointer(buffers.len() - 1)
     };
     let inputs: Vec<_> = arguments.split(' ').map(input).collect();
@@ -111,7 +117,7 @@ fn threads(file: &str) -> Vec<Case> {
     let mut cases = Vec::from(kernels.map(|kernel| case(kernel, Launch::linear(8, 256))));
     let mut grid = case("grid_3d", Launch::new([2, 3, 2], [7, 5, 3]));
     let view: [u32; 8] = [14, 0, 0, 0, 3, 5, 7, 11];
-    grid.steps[0].inputs[1] = Input::Struct(bytemuck::cast_slice(&view).to_vec(), 8, 1);
+    grid.steps[0].inputs[1] = Input::Struct(bytemuck::cast_slice(&view).to_vec(), vec![(8, 1)]);
     cases.push(grid);
     cases
 }
@@ -124,6 +130,27 @@ fn in_groups(file: &str, kernel: &str) -> Case {
 fn groups(file: &str) -> Vec<Case> {
     let kernels = ["group_sync", "wide_tiles", "grid_barrier", "packed_result"];
     kernels.map(|kernel| in_groups(file, kernel)).into()
+}
+
+fn modern(file: &str) -> Vec<Case> {
+    let words = "out:4*2048 bits:4*4096";
+    let kernels = [
+        ("wmma_f16", "out:2*16384 f16:16384 f16:16384"),
+        ("wmma_bf16", "out:4*16384 bf16:16384 bf16:16384"),
+        ("wmma_tf32", "out:4*16384 f32:16384 f32:16384"),
+        ("wmma_s8", "out:4*16384 bits:16384 bits:16384"),
+        ("pipeline", words),
+        ("barrier", words),
+        ("histogram", words),
+        ("grid_sync", words),
+        ("linked_list", words),
+    ];
+    let case = |(kernel, inputs)| {
+        let launch = Launch::linear(8, 256);
+        let launch = if kernel == "grid_sync" { launch.cooperative() } else { launch };
+        single(&format!("{file}/{kernel}"), ptx(file), kernel, launch, inputs)
+    };
+    kernels.map(case).into()
 }
 
 fn cub() -> Vec<Case> {
@@ -215,7 +242,9 @@ fn device_sort() -> Case {
 pub(crate) fn cases() -> Vec<Case> {
     let (threads, groups) =
         (["threads", "threads_debug"].map(threads), ["groups", "groups_debug"].map(groups));
-    [triton(), numeric(), threads.concat(), groups.concat(), cub()].concat()
+    let modern = ["modern", "modern_debug"].map(modern).concat();
+    [triton(), numeric(), threads.concat(), groups.concat(), cub(), modern, described::cases()]
+        .concat()
 }
 
 mod needs_toolkit {

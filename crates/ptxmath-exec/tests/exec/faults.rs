@@ -93,21 +93,15 @@ fn what_would_hang_or_crash_is_an_error() {
 #[test]
 fn what_cannot_run_is_refused_by_name_before_it_starts() {
     for (items, body, message) in [
-        (
-            "",
-            "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {d0, d1}, {d2}, {d3}, {d0, d1};",
-            "`mma.sync",
-        ),
-        ("", "cp.async.ca.shared.global [r0], [from], 4;", "`cp.async.ca.shared.global` is not"),
-        ("", "barrier.cluster.arrive;", "`barrier.cluster.arrive` is not supported"),
-        ("", "ld.shared::cluster.u32 r0, [r1];", "`ld.shared::cluster.u32` is not supported"),
+        ("", "tcgen05.fence::before_thread_sync;", "`tcgen05.fence::before_thread_sync` is not"),
+        ("", "setmaxnreg.inc.sync.aligned.u32 64;", "needs `.target sm_90a`"),
         ("", "tex.1d.v4.f32.s32 {r0, r1, r2, r3}, [d0, {r4}];", "`tex.1d.v4.f32.s32` is not"),
-        ("", "mov.u64 d0, %clock64;", "`%clock64` is not supported"),
+        ("", "mov.u32 r0, %pm0;", "`%pm0` is not supported"),
         ("", "add.u32 r0, r1;", "`add.u32` does not take these operands"),
         ("", "add.u64 d0, d1, r0;", "`r0` cannot be"),
         ("", "add.u32 r0, r1, r16;", "`r16` is not declared"),
         ("", "bra nowhere;", "`nowhere` is not a label"),
-        (".extern .func vprintf();", "call vprintf;", "`vprintf` is not defined in this module"),
+        (".extern .func absent();", "call absent;", "`absent` is not defined in this module"),
         (".func f(.param .b32 x) {}", "call f;", "does not match the parameters of `f`"),
         (".global .b8 huge[1099511627776];", "st.global.u8 [huge], 0;", "past 1073741824 bytes"),
         ("", ".local .b8 huge[1000000];", "local memory is past the limit of 512 KiB"),
@@ -124,7 +118,10 @@ fn an_unsupported_instruction_fails_only_what_reaches_it() {
     let module: Module = module_text(items).parse().unwrap();
     module.kernel("good").unwrap();
     let error = module.kernel("caller").unwrap_err();
-    assert_eq!(error.to_string(), "`bad`, line 4: `wgmma.fence.sync.aligned` is not supported");
+    assert_eq!(
+        error.to_string(),
+        "`bad`, line 4: `wgmma.fence.sync.aligned` needs `.target sm_90a`"
+    );
     let error = module.kernel("Good").unwrap_err();
     assert_eq!(error.to_string(), "the module has no kernel `Good`; it has good");
 }

@@ -4,11 +4,11 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::panic::catch_unwind;
 
-use ptxmath_exec::{Control, Launch, Memory, Module};
+use ptxmath_exec::{Control, Error, Launch, Memory, Module};
 
-use crate::case::Case;
+use crate::case::{Case, Input};
 use crate::random::Random;
-use crate::{features, generator, kernel_text};
+use crate::{cooperation, features, generator, kernel_text, sweep};
 
 /// Integer code in which threads never interact, with jumps to anywhere, guards and calls.
 fn tangled_body(random: &mut Random, calls: bool) -> String {
@@ -142,6 +142,32 @@ fn damaged_programs_never_panic(seeds: Range<usize>) {
     assert!(started * 20 > seeds.len(), "only {started} got past the checks");
 }
 
+/// These keep their buffers and launch, and some of their data is damaged too.
+fn damaged_sweeps_never_panic(seeds: Range<usize>) {
+    let mut families: Vec<_> = sweep::families().into_iter().map(|family| family.1).collect();
+    families.push(cooperation::cases());
+    let mut started = 0;
+    for seed in seeds.clone() {
+        let mut random = Random::named(&format!("damaged sweep {seed}"));
+        let family = &families[seed % families.len()];
+        let (mut case, donor) = (random.pick(family), &family[random.below(family.len())].ptx);
+        let maps = case.steps[0].inputs.iter_mut().filter_map(|input| match input {
+            Input::Struct(bytes, _) => Some(&mut bytes[8..64]),
+            _ => None,
+        });
+        for bytes in case.buffers.iter_mut().map(Vec::as_mut_slice).chain(maps) {
+            bytes[random.below(bytes.len())] ^= 1 << random.below(8);
+        }
+        if !random.one_in(4) {
+            case.ptx = mutate(&mut random, &case.ptx, donor);
+        }
+        let outcome = catch_unwind(|| case.on_cpu(Control::new().step_budget(200_000)));
+        let outcome = outcome.unwrap_or_else(|_| panic!("seed {seed}:\n{}", case.ptx));
+        started += usize::from(matches!(outcome, Ok(_) | Err(Error::Fault(_))));
+    }
+    assert!(started * 5 > seeds.len(), "only {started} got past the checks");
+}
+
 #[test]
 fn divergence() {
     divergence_changes_nothing(0..300);
@@ -150,6 +176,7 @@ fn divergence() {
 #[test]
 fn damage() {
     damaged_programs_never_panic(0..3000);
+    damaged_sweeps_never_panic(0..1500);
 }
 
 #[test]
@@ -162,4 +189,5 @@ fn slow_divergence() {
 #[ignore = "slow"]
 fn slow_damage() {
     damaged_programs_never_panic(3000..60_000);
+    damaged_sweeps_never_panic(1500..40_000);
 }

@@ -2,7 +2,9 @@
 
 mod availability;
 mod case;
+mod cooperation;
 mod corpus;
+mod described;
 mod device;
 mod expressions;
 mod faults;
@@ -11,9 +13,12 @@ mod forms;
 mod functions;
 mod fuzz;
 mod generator;
+mod printf;
 mod ptxas;
 mod random;
 mod recording;
+mod sweep;
+mod tensor_map;
 mod threads;
 mod waiting;
 

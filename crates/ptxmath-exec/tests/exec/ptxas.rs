@@ -71,7 +71,7 @@ fn check_lists_each_doubtful_line() {
         ),
         ("add.u32 r5, r5, 1; setp.lt.u32 p0, r5, 35; @p0 bra again; red.add.u32 [out], 1;", None),
         ("red.add.f32 [out], r3;", Some((Concern::AtomicOrder, "thread order"))),
-        ("cp.async.wait_all;", Some((Concern::Unsupported, "`cp.async.wait_all`"))),
+        ("mov.u32 r0, %clock;", Some((Concern::Varies, "`%clock`"))),
         ("wgmma.fence.sync.aligned;", Some((Concern::Unsupported, "`wgmma.fence.sync.aligned`"))),
     ];
     let module: Module = kernel_text("", &lines.map(|line| line.0).join("\n")).parse().unwrap();

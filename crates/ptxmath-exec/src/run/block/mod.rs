@@ -1,5 +1,6 @@
 //! One block: its threads' state, and the loop that runs them until they end or wait.
 
+mod service;
 mod step;
 mod transfer;
 
@@ -9,17 +10,18 @@ use transfer::Transfer;
 use super::frame::Frame;
 use super::frames::Frames;
 use super::mask::{Active, Mask};
+use super::matrix::Tiles;
 use super::memory::{BlockMemory, View};
 use super::polling::Polling;
 use super::scheduler::{Group, Scheduler, Site};
 use super::sync::Collectives;
-use super::{Job, Step, Stop, WARP, coordinates};
+use super::{Job, Step, Stop, WARP};
 use crate::{Error, Fault, FaultKind, Place};
 
 /// Warp instructions between two looks at whether the block should stop.
 const CHECK_INTERVAL: u64 = 1 << 12;
 
-/// It can be started again, as any block of the same launch.
+/// It can be started again, as any block of the same launch with the same rank.
 pub(super) struct Block<'a> {
     pub(super) job: &'a Job<'a>,
     pub(super) memory: BlockMemory,
@@ -32,8 +34,12 @@ pub(super) struct Block<'a> {
     polling: Polling,
     /// `%tid` by axis, then by lane.
     thread_ids: [Vec<u32>; 3],
-    index: u64,
     block_id: [u32; 3],
+    rank: usize,
+    /// The threads that have arrived at `barrier.cluster`, and in which of its phases.
+    cluster_arrivals: (Mask, u64),
+    clock: u64,
+    tiles: Tiles,
 }
 
 /// Where a block stands when it gives up its host thread.
@@ -53,7 +59,7 @@ pub(super) struct Halt {
 }
 
 impl<'a> Block<'a> {
-    pub(super) fn new(job: &'a Job<'a>) -> Self {
+    pub(super) fn new(job: &'a Job<'a>, rank: usize) -> Self {
         let (block, lanes) = (job.launch.block, job.block_threads().next_multiple_of(WARP));
         let mut thread_ids: [Vec<u32>; 3] = Default::default();
         for z in 0..block[2] {
@@ -66,45 +72,42 @@ impl<'a> Block<'a> {
         thread_ids.iter_mut().for_each(|ids| ids.resize(lanes, 0));
         Self {
             job,
-            memory: BlockMemory::new(job, lanes),
+            memory: BlockMemory::new(job, lanes, rank),
             steps: 0,
             next_check: 0,
-            frames: Frames::new(job, lanes),
+            frames: Frames::new(job, lanes, rank),
             scheduler: Scheduler::default(),
             collectives: Collectives::new(lanes / WARP),
             polling: Polling::default(),
             thread_ids,
-            index: 0,
             block_id: [0; 3],
+            rank,
+            cluster_arrivals: Default::default(),
+            clock: 0,
+            tiles: Tiles::default(),
         }
     }
 
-    /// Runs the first `threads` threads of block number `index`.
-    pub(super) fn start(
-        &mut self,
-        index: u64,
-        threads: usize,
-        polls: u64,
-        view: &mut View,
-    ) -> Result<Progress, Halt> {
+    /// Makes the first `threads` threads ready to run, once the cluster's memory has been reset.
+    pub(super) fn prepare(&mut self, block_id: [u32; 3], threads: usize) -> Result<(), Halt> {
         let mut group = Group { path: Vec::new(), mask: Mask::first_lanes(threads) };
-        (self.index, self.block_id) = (index, coordinates(index, self.job.launch.grid));
+        (self.block_id, self.clock, self.cluster_arrivals) = (block_id, 0, Default::default());
         (self.steps, self.next_check, self.polling) = (0, 0, Polling::default());
         self.frames.reset();
         self.scheduler.reset();
         self.collectives.reset(group.mask);
-        self.memory.reset();
+        self.memory.allocas.reset();
         self.enter(&mut group, 0).map_err(|stop| Halt { stop, site: Site::default() })?;
         self.scheduler.add(group);
-        self.resume(polls, view)
+        Ok(())
     }
 
     /// Runs until the block ends or sleeps, or has polled global memory so many times.
     pub(super) fn resume(&mut self, polls: u64, view: &mut View) -> Result<Progress, Halt> {
         self.scheduler.wake();
-        self.polling.polls_left = polls;
+        self.polling.start_turn(polls, self.job.cluster != [1; 3]);
         while let Some(mut group) =
-            self.scheduler.next(self.collectives.blocked, self.memory.writes)
+            self.scheduler.next(self.collectives.blocked, self.memory.cluster.writes)
         {
             let mut site = group.site();
             let mut frame = self.frames.place(site).take().expect("made on entry");
@@ -191,8 +194,15 @@ impl<'a> Block<'a> {
         if control.is_cancelled() { Err(Box::new(Stop::Cancelled)) } else { view.check(self.steps) }
     }
 
-    pub(super) fn index(&self) -> u64 {
-        self.index
+    /// In its latest turn.
+    pub(super) fn global_polls(&self) -> u64 {
+        self.polling.global_polls
+    }
+
+    /// The threads that have arrived at `barrier.cluster` in its present phase.
+    fn at_cluster_barrier(&self) -> Mask {
+        let (threads, phase) = self.cluster_arrivals;
+        if phase == self.memory.cluster.phase { threads } else { Mask::default() }
     }
 
     /// The host memory that it takes while it is suspended.

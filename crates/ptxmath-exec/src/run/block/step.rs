@@ -5,16 +5,23 @@ use ptxmath::warp;
 use super::Block;
 use super::transfer::Transfer;
 use crate::address::SHARED_START;
-use crate::ir::{Access, Fence, Kind, LaneMask, Op, Scope, Special, Trap};
+use crate::ir::{
+    Access, ClusterBarrier, CopyOp, Fence, Kind, LaneMask, MULTIPROCESSORS, MbarrierOp, Op, Scope,
+    Special, Trap,
+};
 use crate::run::frame::Frame;
 use crate::run::lanes::Lanes;
 use crate::run::mask::Active;
 use crate::run::memory::View;
-use crate::run::{Step, Stop, WARP};
+use crate::run::{Step, Stop, WARP, matrix};
 use crate::{Assertion, FaultKind, SourceLine};
 
 /// The unit in which a GPU allocates shared memory.
 const SHARED_GRANULE: u32 = 128;
+/// Large, so that a loop which waits for time to pass soon ends.
+const CLOCK_TICK: u64 = 1024;
+/// What a bulk copy moves in about the time of a warp instruction.
+const BYTES_IN_A_STEP: usize = 128;
 
 /// Where the threads go after a step.
 pub(super) enum Next<'a> {
@@ -66,10 +73,40 @@ impl Block<'_> {
                 self.poll(access, op, active, view);
             }
             // A loop of plain loads and a fence can wait too.
-            Kind::Fence(Fence::Memory(_, scope)) => {
-                self.polling.note((*scope >= Scope::Gpu).into())
+            Kind::Fence(Fence::Memory(_, scope)) => self.polling.note(1, *scope >= Scope::Gpu),
+            Kind::Fence(_) | Kind::Hint => {}
+            Kind::Clock => {
+                self.clock += CLOCK_TICK;
+                frame.fill(op.results[0], active, self.clock);
             }
-            Kind::Fence(Fence::AliasProxy | Fence::AsyncProxy(_)) => {}
+            Kind::Matrix(matrix) => {
+                self.steps += matrix::step(
+                    matrix,
+                    op,
+                    frame,
+                    active,
+                    (&mut self.memory, &mut self.tiles),
+                    view,
+                )?;
+            }
+            &Kind::Copy(copy) => {
+                self.steps +=
+                    (self.memory.copy(copy, op, frame, active, view)? / BYTES_IN_A_STEP) as u64;
+                if let CopyOp::Exchange(space) = copy {
+                    self.polling.note(active.warps.len() as u64, space.is_wide());
+                }
+            }
+            &Kind::Mbarrier(ref access, operation) => {
+                self.memory.mbarrier(access, operation, op, frame, active, view)?;
+                if operation == MbarrierOp::Test {
+                    self.polling.note(active.warps.len() as u64, false);
+                    self.steps += active.lanes().len() as u64;
+                }
+            }
+            &Kind::ClusterBarrier(operation) => {
+                self.cluster_barrier(operation, op, frame, active)?
+            }
+            &Kind::Service(service) => self.service(service, op, frame, active, view)?,
             &Kind::Arrive(collective) => {
                 if !self.collectives.arrive(collective, op, frame, active)? {
                     return Ok(Next::Reschedule);
@@ -89,10 +126,35 @@ impl Block<'_> {
 
     /// Counts as a step for each thread, so that a spin that cannot end fails in seconds.
     fn poll(&mut self, access: &Access, op: &Op, active: &Active, view: &View) {
-        let is_poll =
-            !op.results.is_empty() && self.memory.is_global(access, active.mask.first(), view);
-        self.polling.note(if is_poll { active.warps.len() as u64 } else { 0 });
+        let warps = if op.results.is_empty() { 0 } else { active.warps.len() as u64 };
+        self.polling.note(warps, self.memory.is_global(access, active.mask.first(), view));
         self.steps += active.lanes().len() as u64;
+    }
+
+    fn cluster_barrier(
+        &mut self,
+        operation: ClusterBarrier,
+        op: &Op,
+        frame: &mut Frame,
+        active: &Active,
+    ) -> Step {
+        let arrived = self.at_cluster_barrier();
+        match operation {
+            ClusterBarrier::Test => frame.write(op.results[0], active, |_, to| {
+                to.fill_with(active.lanes(), |lane| (!arrived.contains(lane)).into());
+            }),
+            ClusterBarrier::Arrive(_) => {
+                if let Some(lane) = (arrived & active.mask).lanes().next() {
+                    return Err(Stop::bad_operand(
+                        lane,
+                        "the thread arrives twice at the cluster's barrier",
+                    ));
+                }
+                self.cluster_arrivals = (arrived | active.mask, self.memory.cluster.phase);
+                self.memory.cluster.count(active.mask.count(), 0);
+            }
+        }
+        Ok(())
     }
 
     fn special(&self, special: Special, to: &mut Lanes, active: &Active) {
@@ -105,6 +167,19 @@ impl Block<'_> {
             Special::DynamicSharedBytes => launch.shared_bytes,
             Special::TotalSharedBytes => shared_bytes.next_multiple_of(SHARED_GRANULE),
             Special::AggregateSharedBytes => SHARED_START + shared_bytes,
+            Special::Cluster(axis) => self.block_id[axis] / self.job.cluster[axis],
+            Special::Clusters(axis) => self.job.cluster_grid()[axis],
+            Special::BlockInCluster(axis) => self.block_id[axis] % self.job.cluster[axis],
+            Special::ClusterSize(axis) => self.job.cluster[axis],
+            Special::Rank => self.rank as u32,
+            Special::Ranks => self.job.cluster_blocks() as u32,
+            Special::IsExplicitCluster => launch.cluster.is_some().into(),
+            Special::Multiprocessor => {
+                let ([x, y, z], [across, down, _]) =
+                    (self.block_id.map(u64::from), launch.grid.map(u64::from));
+                ((x + across * (y + down * z)) % u64::from(MULTIPROCESSORS)) as u32
+            }
+            Special::Warp => return to.fill_with(lanes, |lane| (lane / WARP) as u64),
             Special::Thread(axis) => {
                 let ids = &self.thread_ids[axis][lanes.clone()];
                 return to.values_mut()[lanes].copy_from_slice(ids);

@@ -39,7 +39,7 @@ impl Block<'_> {
             Transfer::Jump(target) => self.jump(group, target),
             Transfer::Wait(target) => {
                 self.jump(group, target);
-                self.scheduler.end_round_of_wait(group, self.memory.writes);
+                self.scheduler.end_round_of_wait(group, self.memory.cluster.writes);
             }
             Transfer::Switch(targets) => {
                 while let Some((index, mut part)) = group.split_alike(choice) {
@@ -67,6 +67,9 @@ impl Block<'_> {
             }
             Transfer::Return if group.path.len() > 1 => self.leave(group, active),
             Transfer::Return | Transfer::Exit => {
+                self.memory
+                    .cluster
+                    .count((group.mask - self.at_cluster_barrier()).count(), group.mask.count());
                 self.collectives.exit(std::mem::take(&mut group.mask))?;
             }
         }

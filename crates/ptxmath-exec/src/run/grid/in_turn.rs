@@ -8,7 +8,8 @@ use std::collections::VecDeque;
 use crate::limits::{MAX_RESIDENT_BLOCKS, MAX_RESIDENT_BYTES};
 use crate::memory::Regions;
 use crate::run::Job;
-use crate::run::block::{Block, Halt, Progress};
+use crate::run::block::Progress;
+use crate::run::cluster::Cluster;
 use crate::run::memory::View;
 use crate::run::polling::POLLS_BEFORE_SUSPENSION;
 use crate::{Error, FaultKind};
@@ -23,11 +24,11 @@ pub(super) struct InTurn<'a> {
     pub(super) next: u64,
     /// The warp instructions that a block is expected to take, or 0.
     pub(super) block_steps: u64,
-    spare: Option<Box<Block<'a>>>,
+    spare: Option<Box<Cluster<'a>>>,
 }
 
 struct Suspended<'a> {
-    block: Box<Block<'a>>,
+    block: Box<Cluster<'a>>,
     progress: Progress,
     bytes: u64,
     /// `Residents::writes` when it stopped.
@@ -44,10 +45,6 @@ struct Residents<'a> {
     idle_turns: u64,
 }
 
-fn error(block: &Block, halt: Halt) -> Error {
-    block.error(halt, |lane| block.place(lane))
-}
-
 impl<'a> InTurn<'a> {
     pub(super) fn new(job: &'a Job<'a>, block_steps: u64) -> Self {
         Self { job, next: 0, block_steps, spare: None }
@@ -55,36 +52,31 @@ impl<'a> InTurn<'a> {
 
     /// Finishes the next `count` blocks, or the whole grid if one of them is suspended.
     pub(super) fn run(&mut self, count: u64, regions: &mut Regions) -> Result<(), Error> {
-        let (first, total) = (self.next, self.job.blocks());
+        let (first, total) = (self.next, self.job.clusters());
         let (mut end, mut steps) = (total.min(first.saturating_add(count)), 0u64);
         let (mut residents, view) = (Residents::default(), &mut View::InTurn(regions));
         loop {
             let (mut block, is_new) = if self.next < end && residents.has_room() {
-                (self.spare.take().unwrap_or_else(|| Box::new(Block::new(self.job))), true)
+                (self.spare.take().unwrap_or_else(|| Box::new(Cluster::new(self.job))), true)
             } else if let Some(block) = residents.next_turn(self.next < end)? {
                 (block, false)
             } else {
                 break;
             };
-            let writes = block.memory.global_writes;
+            let writes = block.global_writes();
             let outcome = match is_new {
-                true => block.start(
-                    self.next,
-                    self.job.block_threads(),
-                    residents.polls(self.next),
-                    view,
-                ),
+                true => block.start(self.next, residents.polls(self.next), view),
                 false => block.resume(residents.polls(block.index()), view),
             };
-            let progress = outcome.map_err(|halt| error(&block, halt))?;
+            let progress = outcome.map_err(|halt| block.error(halt))?;
             self.next += u64::from(is_new);
-            if progress == Progress::Finished || block.memory.global_writes != writes {
+            if progress == Progress::Finished || block.global_writes() != writes {
                 (residents.writes, residents.idle_turns) = (residents.writes + 1, 0);
             } else {
                 residents.idle_turns += 1;
             }
             if progress == Progress::Finished {
-                (steps, self.spare) = (steps.saturating_add(block.steps), Some(block));
+                (steps, self.spare) = (steps.saturating_add(block.steps()), Some(block));
             } else {
                 residents.suspend(block, progress);
                 end = total;
@@ -100,7 +92,7 @@ impl<'a> Residents<'a> {
         self.queue.len() < MAX_RESIDENT_BLOCKS && self.bytes < MAX_RESIDENT_BYTES
     }
 
-    fn suspend(&mut self, block: Box<Block<'a>>, progress: Progress) {
+    fn suspend(&mut self, block: Box<Cluster<'a>>, progress: Progress) {
         let bytes = block.bytes();
         self.bytes += bytes;
         self.queue.push_back(Suspended { block, progress, bytes, writes: self.writes });
@@ -125,16 +117,13 @@ impl<'a> Residents<'a> {
     }
 
     /// The next block that may get further. It is an error if some are left and none can.
-    fn next_turn(&mut self, is_full: bool) -> Result<Option<Box<Block<'a>>>, Error> {
+    fn next_turn(&mut self, is_full: bool) -> Result<Option<Box<Cluster<'a>>>, Error> {
         let can_run =
             |one: &Suspended| one.progress == Progress::Spinning || one.writes != self.writes;
         let Some(turn) = self.queue.iter().position(can_run) else {
             let stuck = self.queue.iter().map(|one| &one.block).min_by_key(|block| block.index());
-            let halt = |block: &Block| match is_full {
-                true => block.stuck(FaultKind::TooManyWaitingBlocks),
-                false => block.never_wakes(),
-            };
-            return stuck.map_or(Ok(None), |block| Err(error(block, halt(block))));
+            let kind = is_full.then_some(FaultKind::TooManyWaitingBlocks);
+            return stuck.map_or(Ok(None), |block| Err(block.stuck(kind)));
         };
         self.queue.rotate_left(turn);
         let chosen = self.queue.pop_front().inspect(|one| self.bytes -= one.bytes);

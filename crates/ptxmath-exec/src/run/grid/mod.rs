@@ -1,4 +1,6 @@
 //! Runs a grid, with the result of running its blocks one by one in index order.
+//!
+//! In a launch with clusters, each cluster takes the place of a block throughout this folder.
 
 mod in_turn;
 mod waves;
@@ -16,7 +18,7 @@ use crate::memory::Regions;
 const SMALL_LAUNCH_STEPS: u64 = 1 << 15;
 
 pub(crate) fn grid(job: &Job, regions: &mut Regions) -> Result<(), Error> {
-    let (total, threads) = (job.blocks(), job.control.thread_count());
+    let (total, threads) = (job.clusters(), job.control.thread_count());
     let mut grid = InTurn::new(job, job.program.block_steps.load(Ordering::Relaxed));
     // The latest launch is only a hint, so each block can show that this one is larger.
     while job.control.chooses_threads()

@@ -13,7 +13,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use super::in_turn::InTurn;
 use crate::Error;
 use crate::memory::Regions;
-use crate::run::block::{Block, Progress};
+use crate::run::block::Progress;
+use crate::run::cluster::Cluster;
 use crate::run::journal::{Journal, commit};
 use crate::run::memory::View;
 use crate::run::polling::POLLS_BEFORE_SUSPENSION;
@@ -44,7 +45,7 @@ pub(super) fn run(
     journals: &mut Vec<Journal>,
     regions: &mut Regions,
 ) -> Result<(), Error> {
-    let (total, workers) = (grid.job.blocks(), Workers::new(grid.job));
+    let (total, workers) = (grid.job.clusters(), Workers::new(grid.job));
     let most_chunks = (rayon::current_num_threads() * CHUNKS_PER_THREAD) as u64;
     let mut tracked_reads = vec![FIRST_TRACKED_READS; regions.len()];
     let mut longest = 0;
@@ -98,19 +99,18 @@ impl Wave {
     /// Says whether all its blocks finished.
     fn run_chunk(
         &self,
-        block: &mut Block,
+        block: &mut Cluster,
         chunk: usize,
         blocks: Range<u64>,
         journal: &mut Journal,
         regions: &Regions,
     ) -> bool {
         let proceeds = &|steps| chunk < self.first_failed.load(Relaxed) && !self.strays(steps);
-        let (mut view, threads) =
-            (View::Ahead { regions, journal, proceeds }, block.job.block_threads());
+        let mut view = View::Ahead { regions, journal, proceeds };
         let (count, mut total_steps, mut longest) = (blocks.end - blocks.start, 0, 0);
         let is_finished = blocks.into_iter().all(|index| {
-            let progress = block.start(index, threads, POLLS_BEFORE_SUSPENSION, &mut view);
-            (total_steps, longest) = (total_steps + block.steps, longest.max(block.steps));
+            let progress = block.start(index, POLLS_BEFORE_SUSPENSION, &mut view);
+            (total_steps, longest) = (total_steps + block.steps(), longest.max(block.steps()));
             matches!(progress, Ok(Progress::Finished))
         });
         if is_finished {

@@ -20,7 +20,7 @@ impl Allocas {
         Self { stack: Stack::new(lanes), tops: vec![0; lanes] }
     }
 
-    pub(super) fn reset(&mut self) {
+    pub(in crate::run) fn reset(&mut self) {
         if self.stack.len() > 0 {
             self.stack.reset();
             self.tops.fill(0);

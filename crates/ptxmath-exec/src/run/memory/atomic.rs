@@ -37,9 +37,10 @@ impl BlockMemory {
                 |space, bytes: &mut [u8]| update(bytes, |old| atomic.apply(space, old, operands));
             let change =
                 target.offset(address, span).and_then(|at| match (target.store, &mut *view) {
-                    (Store::Shared, _) => {
-                        Some(apply(Space::Shared, &mut self.shared[at..at + size]))
-                    }
+                    (Store::Shared(rank), _) => Some(apply(
+                        Space::Shared,
+                        &mut self.cluster.shared_mut(rank)[at..at + size],
+                    )),
                     (Store::Region(index), View::InTurn(regions)) => {
                         let bytes = regions.all_mut()[index].bytes_mut().get_mut(at..at + size)?;
                         Some(apply(Space::Global, bytes))
@@ -62,18 +63,23 @@ impl BlockMemory {
                     (Store::Stack | Store::Allocas | Store::Nothing, _) => None,
                 });
             let Some([old, new]) = change else {
-                return Err(self.refusal("an atomic", access, lane, span, view));
+                return Err(self.refusal(
+                    "an atomic",
+                    self.pointer(access, lane, span),
+                    span,
+                    view,
+                ));
             };
             self.vectors.values_mut()[lane] = old;
-            let is_write = is_reduction || old != new;
-            self.writes += u64::from(is_write);
-            self.global_writes += u64::from(is_write && target.store != Store::Shared);
+            if is_reduction || old != new {
+                self.cluster.note_write(matches!(target.store, Store::Region(_)));
+            }
         }
         if let [reg] = op.results[..] {
             let old = |lane| self.vectors.get(lane);
             frame.write(reg, active, |_, to| to.fill_with(active.lanes(), old));
         }
-        if let View::Ahead { journal, .. } = view { journal.check_size() } else { Ok(()) }
+        view.check_journal()
     }
 }
 

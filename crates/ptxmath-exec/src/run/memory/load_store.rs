@@ -55,6 +55,38 @@ impl BlockMemory {
         outcome
     }
 
+    /// The 16 bytes that each active lane points to, by lane.
+    pub(in crate::run) fn load_rows(
+        &mut self,
+        access: &Access,
+        base: &Lanes,
+        active: &Active,
+        view: &mut View,
+    ) -> Step<&[[u8; 16]]> {
+        self.compute_addresses(access, base, active);
+        let mut vectors = std::mem::replace(&mut self.vectors, Lanes::new(Width::B8, 0, 0));
+        let outcome = self.gather::<16>(access, vectors.values_mut(), active, view);
+        self.vectors = vectors;
+        outcome.map(|()| self.vectors.values())
+    }
+
+    /// `fill` sets the 16 bytes that each active lane stores.
+    pub(in crate::run) fn store_rows(
+        &mut self,
+        access: &Access,
+        base: &Lanes,
+        active: &Active,
+        fill: impl FnOnce(&mut [[u8; 16]]),
+        view: &mut View,
+    ) -> Step {
+        self.compute_addresses(access, base, active);
+        let mut vectors = std::mem::replace(&mut self.vectors, Lanes::new(Width::B8, 0, 0));
+        fill(vectors.values_mut());
+        let outcome = self.scatter::<16>(access, vectors.values(), active, view);
+        self.vectors = vectors;
+        outcome
+    }
+
     /// The bytes at a fixed, valid address outside global memory, which every thread reads alike.
     #[inline]
     fn broadcast<'s>(
@@ -67,7 +99,7 @@ impl BlockMemory {
         let address = base.filter(|_| !access.space.is_wide())?.wrapping_add_signed(access.offset);
         let target = self.target(access.space, address, view);
         let bytes = match target.store {
-            Store::Shared => &self.shared,
+            Store::Shared(rank) => self.cluster.shared(rank),
             Store::Region(index) => view.regions()[index].bytes(),
             Store::Stack | Store::Allocas | Store::Nothing => return None,
         };
@@ -75,7 +107,7 @@ impl BlockMemory {
         bytes.get(offset..)?.get(..size).filter(|_| address & (size as u64 - 1) == 0)
     }
 
-    fn gather<const N: usize>(
+    pub(super) fn gather<const N: usize>(
         &self,
         access: &Access,
         to: &mut [[u8; N]],
@@ -87,7 +119,7 @@ impl BlockMemory {
             let Target { store, origin, len } =
                 self.target(access.space, self.addresses[lane], view);
             match (store, &mut *view) {
-                (Store::Shared, _) => drop(runs.read(origin, &self.shared, to)),
+                (Store::Shared(rank), _) => drop(runs.read(origin, self.cluster.shared(rank), to)),
                 (Store::Stack | Store::Allocas, _) => {
                     let stack =
                         if store == Store::Stack { &self.stack } else { &self.allocas.stack };
@@ -112,7 +144,7 @@ impl BlockMemory {
                 (Store::Nothing, _) => {}
             }
             if runs.first_left() == Some(lane) {
-                return Err(self.refusal("a read", access, lane, N, view));
+                return Err(self.refusal("a read", self.pointer(access, lane, N), N, view));
             }
         }
         Ok(())
@@ -143,7 +175,7 @@ impl BlockMemory {
         outcome
     }
 
-    fn scatter<const N: usize>(
+    pub(super) fn scatter<const N: usize>(
         &mut self,
         access: &Access,
         from: &[[u8; N]],
@@ -155,7 +187,7 @@ impl BlockMemory {
             let Target { store, origin, len } =
                 self.target(access.space, self.addresses[lane], view);
             match (store, &mut *view) {
-                (Store::Shared, _) => runs.write(origin, &mut self.shared, from),
+                (Store::Shared(rank), _) => runs.write(origin, self.cluster.shared_mut(rank), from),
                 (Store::Stack | Store::Allocas, _) => {
                     let stack = if store == Store::Stack {
                         &mut self.stack
@@ -179,10 +211,11 @@ impl BlockMemory {
                 (Store::Region(_) | Store::Nothing, _) => {}
             }
             if runs.first_left() == Some(lane) {
-                return Err(self.refusal("a write", access, lane, N, view));
+                return Err(self.refusal("a write", self.pointer(access, lane, N), N, view));
             }
-            self.writes += u64::from(!matches!(store, Store::Stack | Store::Allocas));
-            self.global_writes += u64::from(matches!(store, Store::Region(_)));
+            if !matches!(store, Store::Stack | Store::Allocas) {
+                self.cluster.note_write(matches!(store, Store::Region(_)));
+            }
         }
         Ok(())
     }

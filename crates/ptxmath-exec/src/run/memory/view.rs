@@ -1,6 +1,6 @@
 //! How a block reaches the memory that it shares with other blocks.
 
-use crate::memory::Regions;
+use crate::memory::{Heap, Regions};
 use crate::run::journal::Journal;
 use crate::run::{Step, Stop};
 
@@ -32,6 +32,23 @@ impl<'m> View<'_, 'm> {
         match self {
             Self::Ahead { proceeds, .. } if !proceeds(steps) => Err(Box::new(Stop::OutOfTurn)),
             Self::InTurn(_) | Self::Ahead { .. } => Ok(()),
+        }
+    }
+
+    /// For what cannot be put off or undone.
+    pub(in crate::run) fn require_turn(&self) -> Step {
+        if let Self::Ahead { .. } = self { Err(Box::new(Stop::OutOfTurn)) } else { Ok(()) }
+    }
+
+    pub(super) fn check_journal(&self) -> Step {
+        if let Self::Ahead { journal, .. } = self { journal.check_size() } else { Ok(()) }
+    }
+
+    /// After `require_turn`.
+    pub(in crate::run) fn heap(&mut self) -> &mut Heap {
+        match self {
+            Self::InTurn(regions) => regions.heap(),
+            Self::Ahead { .. } => unreachable!("the block is in its turn"),
         }
     }
 

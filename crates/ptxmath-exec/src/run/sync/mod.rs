@@ -7,6 +7,8 @@
 mod barrier;
 mod warp;
 
+use std::ops::Range;
+
 use barrier::{BARRIERS, Barrier};
 use warp::{Outcome, Route};
 
@@ -32,6 +34,11 @@ pub(super) struct Collectives {
     pub(super) blocked: Mask,
 }
 
+/// The four warps that this one is among.
+fn warpgroup(warp: usize) -> Range<usize> {
+    warp / 4 * 4..warp / 4 * 4 + 4
+}
+
 impl Collectives {
     pub(super) fn new(warps: usize) -> Self {
         let (collectives, operands) = ([Collective::WarpSync; WARP], [[0; WARP]; 4]);
@@ -48,8 +55,11 @@ impl Collectives {
     /// What a blocked thread waits at.
     pub(super) fn describe(&self, lane: usize) -> &'static str {
         let collective = self.warps[lane / WARP].collectives[lane % WARP];
-        let is_barrier = matches!(collective, Collective::Barrier { .. });
-        if is_barrier { "the barrier" } else { "the warp instruction" }
+        match collective {
+            Collective::Barrier { .. } => "the barrier",
+            Collective::Warpgroup => "the warpgroup instruction",
+            _ => "the warp instruction",
+        }
     }
 
     /// Says whether the threads may go straight on, with no other thread affected.
@@ -104,6 +114,15 @@ impl Collectives {
         }
         if active.words().any(|(index, word)| word != key as u32 & self.live.0[index]) {
             return false;
+        }
+        match collective {
+            Collective::WarpSync => return true,
+            Collective::Warpgroup => {
+                return active.words().all(|(index, _)| {
+                    warpgroup(index).all(|other| active.mask.0[other] == self.live.0[other])
+                });
+            }
+            _ => {}
         }
         let operand = |index: usize| {
             frame[op.operands[index.min(op.operands.len() - 1)]].values().as_chunks().0
@@ -165,6 +184,8 @@ impl Collectives {
                 if alike == live {
                     self.arrive_at_barrier(index, waits)?;
                 }
+            } else if collective == Collective::Warpgroup {
+                self.release_warpgroup(index);
             } else if alike == key & live {
                 let [_, a, b, c] = &warp.operands;
                 warp.outcome.compute(collective, alike, [a, b, c]);
@@ -173,6 +194,19 @@ impl Collectives {
             }
         }
         Ok(())
+    }
+
+    /// If all its live threads have arrived.
+    fn release_warpgroup(&mut self, index: usize) {
+        let members = warpgroup(index).start..warpgroup(index).end.min(self.warps.len());
+        let has_arrived = |index: usize| {
+            let warp = &self.warps[index];
+            warp.arrived & lanes_where(|lane| warp.collectives[lane] == Collective::Warpgroup)
+                == self.live.0[index]
+        };
+        if members.clone().all(has_arrived) {
+            members.for_each(|index| (self.warps[index].arrived, self.blocked.0[index]) = (0, 0));
+        }
     }
 
     /// For a warp whose live threads have all arrived.

@@ -27,7 +27,7 @@ impl Outcome {
     ) {
         let pairs = || std::array::from_fn(|lane| u64::from(a[lane]) << 32 | u64::from(b[lane]));
         let Self { values, predicates } = match collective {
-            Collective::WarpSync | Collective::Barrier { .. } => return,
+            Collective::WarpSync | Collective::Warpgroup | Collective::Barrier { .. } => return,
             Collective::Shuffle(mode) => {
                 // PTX leaves the value from a thread that is no member undefined.
                 let mut offered = [0; WARP];

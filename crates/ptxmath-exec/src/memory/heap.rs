@@ -1,0 +1,55 @@
+//! The memory that device code gets from `malloc`.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use crate::limits::HEAP_BYTES;
+
+const ALIGN: usize = 16;
+
+#[derive(Default)]
+pub(crate) struct Heap {
+    /// Made when first touched.
+    bytes: OnceLock<Vec<u8>>,
+    /// The start and end of each allocation.
+    allocations: BTreeMap<usize, usize>,
+    /// The search for a gap starts after the latest allocation, so that it is usually short.
+    rover: usize,
+}
+
+impl Heap {
+    pub(super) fn bytes(&self) -> &[u8] {
+        self.bytes.get_or_init(|| vec![0; HEAP_BYTES])
+    }
+
+    pub(super) fn bytes_mut(&mut self) -> &mut [u8] {
+        self.bytes();
+        self.bytes.get_mut().expect("just made")
+    }
+
+    /// The offset of a new allocation, and how many others were passed in the search.
+    pub(crate) fn allocate(&mut self, bytes: u64) -> (Option<usize>, u64) {
+        let (size, mut passed) =
+            ((bytes.clamp(1, HEAP_BYTES as u64 + 1) as usize).next_multiple_of(ALIGN), 0);
+        let first_gap = |mut start: usize| {
+            for (&next, &end) in self.allocations.range(start..) {
+                if next - start >= size {
+                    break;
+                }
+                (start, passed) = (end, passed + 1);
+            }
+            (start + size <= HEAP_BYTES).then_some(start)
+        };
+        let start = [self.rover, 0].into_iter().find_map(first_gap);
+        if let Some(start) = start {
+            self.rover = start + size;
+            self.allocations.insert(start, self.rover);
+        }
+        (start, passed)
+    }
+
+    /// Says whether an allocation started there.
+    pub(crate) fn free(&mut self, offset: u64) -> bool {
+        usize::try_from(offset).is_ok_and(|offset| self.allocations.remove(&offset).is_some())
+    }
+}

@@ -1,0 +1,60 @@
+//! Matrices in shared memory, as a `wgmma` descriptor lays them out.
+
+use crate::run::Step;
+use crate::run::memory::{BlockMemory, swizzled};
+
+/// Layouts are made of pieces of this many bytes.
+const CHUNK: usize = 16;
+
+pub(super) struct Descriptor {
+    start: usize,
+    leading_bytes: usize,
+    stride_bytes: usize,
+    /// The row of its pattern at which the swizzle starts.
+    base_offset: u64,
+    /// 0 for none.
+    swizzle_bytes: usize,
+}
+
+impl Descriptor {
+    pub(super) fn new(bits: u64) -> Self {
+        let bytes = |shift: u32| (bits >> shift & 0x3fff) as usize * CHUNK;
+        Self {
+            start: bytes(0),
+            leading_bytes: bytes(16),
+            stride_bytes: bytes(32),
+            base_offset: bits >> 49 & 7,
+            swizzle_bytes: [0, 128, 64, 32][(bits >> 62) as usize],
+        }
+    }
+
+    /// Fills `to` with rows of `row_bytes`. A row runs along K, or if transposed along M or N.
+    pub(super) fn read(
+        &self,
+        transposed: bool,
+        row_bytes: usize,
+        to: &mut [u8],
+        lane: usize,
+        memory: &BlockMemory,
+    ) -> Step {
+        let (width, leading, stride) =
+            (self.swizzle_bytes.max(CHUNK), self.leading_bytes, self.stride_bytes);
+        // From eight rows to the next eight, and from one width of a row to the next.
+        let (down, across) = match (transposed, self.swizzle_bytes) {
+            (true, 0) => (leading, stride),
+            (false, 0) | (true, _) => (stride, leading),
+            (false, _) => (stride, width),
+        };
+        for (row, to) in to.chunks_exact_mut(row_bytes).enumerate() {
+            let start = self.start + row / 8 * down + row % 8 * width;
+            for (at, to) in (0..).step_by(CHUNK).zip(to.as_chunks_mut::<CHUNK>().0) {
+                let plain = start + (at >> width.ilog2()) * across + (at & (width - 1));
+                *to = memory.own_shared(
+                    swizzled(plain as u64, self.swizzle_bytes, self.base_offset),
+                    lane,
+                )?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,54 @@
+//! Tensor-core steps. They gather a whole tile from the threads' fragments, and the core multiplies.
+
+mod descriptor;
+mod multiply;
+mod rows;
+
+pub(super) use multiply::Tiles;
+
+use super::frame::Frame;
+use super::mask::Active;
+use super::memory::{BlockMemory, View};
+use super::{Step, Stop, WARP};
+use crate::ir::{MatrixOp, Op};
+
+/// Products that take about as long as a warp instruction.
+const PRODUCTS_IN_A_STEP: usize = 256;
+
+/// Gives the steps that it counts as, beyond one for each warp.
+pub(super) fn step(
+    matrix: &MatrixOp,
+    op: &Op,
+    frame: &mut Frame,
+    active: &Active,
+    (memory, tiles): (&mut BlockMemory, &mut Tiles),
+    view: &mut View,
+) -> Step<u64> {
+    let (warps, noun) = match matrix {
+        MatrixOp::Multiply(multiply) if multiply.warps > 1 => (multiply.warps, "warpgroup"),
+        _ => (1, "warp"),
+    };
+    let is_whole = |warp: usize| {
+        active.mask.0[warp / warps * warps..][..warps].iter().all(|&word| word == u32::MAX)
+    };
+    if let Some((warp, word)) = active.words().find(|&(warp, _)| !is_whole(warp)) {
+        let text = format!("only part of the {noun} reached this `.aligned` instruction");
+        return Err(Stop::bad_operand(warp * WARP + word.trailing_zeros() as usize, text));
+    }
+    match matrix {
+        MatrixOp::Multiply(multiply) => {
+            tiles.multiply(multiply, op, frame, active, memory)?;
+            let products: usize = multiply.mma.shape().into_iter().product();
+            return Ok((products * active.warps.len() / warps / PRODUCTS_IN_A_STEP) as u64);
+        }
+        &MatrixOp::Load { ref access, transposed } => {
+            rows::load(access, transposed, op, frame, active, memory, view)?
+        }
+        &MatrixOp::Store { ref access, transposed } => {
+            rows::store(access, transposed, op, frame, active, memory, view)?
+        }
+        MatrixOp::Transpose => rows::transpose(op, frame, active),
+        MatrixOp::RequireWarp => {}
+    }
+    Ok(0)
+}

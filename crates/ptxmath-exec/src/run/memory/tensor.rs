@@ -1,0 +1,227 @@
+//! Copies of a box of a tensor, to and from a tile in shared memory.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use ptxmath::atomic::{Atomic, Operation};
+use ptxmath::{Evaluator, Type};
+
+use super::copy::BULK_ALIGN;
+use super::{BlockMemory, Pointer, View, swizzled};
+use crate::TensorElement;
+use crate::ir::{Space, builtin};
+use crate::run::{Step, Stop};
+use crate::tensor_map::{Encoded, Field, MAP_BYTES};
+
+pub(super) const TILE_ALIGN: usize = 128;
+const MAP_ALIGN: usize = 64;
+/// No GPU has this much shared memory.
+const MAX_BOX_BYTES: usize = 1 << 20;
+/// Every 16 bits of an element outside the tensor, if the map asks for NaN.
+const NAN_FILL: [u8; 2] = 0x7ff7u16.to_le_bytes();
+
+/// One thread's copy.
+pub(super) struct Tensor {
+    lane: usize,
+    element: TensorElement,
+    address: u64,
+    /// The innermost first.
+    axes: Vec<Axis>,
+    /// 0 for none.
+    swizzle_bytes: usize,
+    fills_with_nan: bool,
+}
+
+struct Axis {
+    start: i64,
+    step: i64,
+    /// The elements that the box takes.
+    count: usize,
+    size: i64,
+    stride: u64,
+}
+
+impl Tensor {
+    fn row_bytes(&self) -> usize {
+        self.axes[0].count * self.element.bytes()
+    }
+
+    fn rows(&self) -> usize {
+        self.axes[1..].iter().map(|axis| axis.count).product()
+    }
+
+    /// Visits each stretch of the box that lies in the tensor, with its place in the box.
+    fn each_run(&self, mut visit: impl FnMut(Pointer, Range<usize>) -> Step) -> Step {
+        let (inner, size) = (&self.axes[0], self.element.bytes());
+        let run = if inner.step == 1 { inner.count } else { 1 };
+        for row in 0..self.rows() {
+            let (mut rest, mut address, mut is_inside) = (row, self.address, true);
+            for axis in &self.axes[1..] {
+                let index = axis.start + (rest % axis.count) as i64 * axis.step;
+                is_inside &= (0..axis.size).contains(&index);
+                address = address.wrapping_add(axis.stride.wrapping_mul(index as u64));
+                rest /= axis.count;
+            }
+            for first in (0..inner.count).step_by(run).filter(|_| is_inside) {
+                let index = inner.start + first as i64 * inner.step;
+                let (low, high) = (index.max(0), inner.size.min(index + run as i64));
+                if low < high {
+                    let at = row * self.row_bytes() + (first + (low - index) as usize) * size;
+                    let pointer = Pointer::new(
+                        self.lane,
+                        Space::Global,
+                        address.wrapping_add(low as u64 * size as u64),
+                        size,
+                    );
+                    visit(pointer, at..at + (high - low) as usize * size)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Visits each stretch of the box with its address in the tile.
+    fn each_part(
+        &self,
+        tile: Pointer,
+        mut visit: impl FnMut(Pointer, Range<usize>) -> Step,
+    ) -> Step {
+        let (row_bytes, pitch) = (self.row_bytes(), self.row_bytes().max(self.swizzle_bytes));
+        if self.swizzle_bytes == 0 {
+            return visit(tile, 0..self.rows() * row_bytes);
+        }
+        if !tile.address.is_multiple_of(TILE_ALIGN as u64) {
+            return visit(tile, 0..BULK_ALIGN);
+        }
+        (0..self.rows() * row_bytes).step_by(BULK_ALIGN).try_for_each(|at| {
+            let plain = tile.address + (at / row_bytes * pitch + at % row_bytes) as u64;
+            let address = swizzled(plain, self.swizzle_bytes, 0);
+            visit(Pointer { address, align: BULK_ALIGN, ..tile }, at..at + BULK_ALIGN)
+        })
+    }
+
+    pub(super) fn atomic(&self, operation: Operation) -> Step<Atomic> {
+        use TensorElement::*;
+        let is_bitwise = matches!(operation, Operation::And | Operation::Or | Operation::Xor);
+        let ty = match self.element {
+            U32 | S32 if is_bitwise => Some(Type::B32),
+            U64 if is_bitwise => Some(Type::B64),
+            U32 => Some(Type::U32),
+            S32 => Some(Type::S32),
+            U64 => Some(Type::U64),
+            S64 => Some(Type::S64),
+            F16 => Some(Type::F16),
+            Bf16 => Some(Type::Bf16),
+            F32 | F32Ftz => Some(Type::F32),
+            F64 => Some(Type::F64),
+            U8 | U16 | Tf32 | Tf32Ftz => None,
+        };
+        let text = || format!("a tensor of {:?} has no reduction {operation:?}", self.element);
+        ty.and_then(|ty| Atomic::new(operation, ty))
+            .ok_or_else(|| Stop::bad_operand(self.lane, text()))
+    }
+}
+
+impl BlockMemory {
+    pub(super) fn tensor(
+        &self,
+        lane: usize,
+        map: u64,
+        coordinates: &[u64],
+        view: &mut View,
+    ) -> Step<Tensor> {
+        let (at, mut map) =
+            (Pointer::new(lane, Space::Generic, map, MAP_ALIGN), Encoded([0; MAP_BYTES]));
+        self.read_bytes(at, &mut map.0, view)?;
+        let refuse =
+            |text: String| Stop::bad_operand(lane, format!("a bad tensor map or copy: {text}"));
+        let element = map.element().ok_or_else(|| refuse("its type is not Hopper's".to_owned()))?;
+        let rank = map.get(Field::Rank) as usize + 1;
+        if rank != coordinates.len() {
+            return Err(refuse(format!(
+                "it has {rank} dimensions, and the copy {}",
+                coordinates.len()
+            )));
+        }
+        let axis = |(axis, &start): (usize, &u64)| Axis {
+            start: (start as i32).into(),
+            step: map.get(Field::ElementStride(axis)) as i64,
+            count: map.get(Field::BoxSize(axis)).div_ceil(map.get(Field::ElementStride(axis)))
+                as usize,
+            size: map.get(Field::Size(axis)) as i64,
+            stride: axis.checked_sub(1).map_or(0, |outer| map.get(Field::Stride(outer))),
+        };
+        let tensor = Tensor {
+            lane,
+            element,
+            address: map.get(Field::Address),
+            axes: coordinates.iter().enumerate().map(axis).collect(),
+            swizzle_bytes: [0, 32, 64, 128][map.get(Field::Swizzle) as usize],
+            fills_with_nan: map.get(Field::Fill) == 1,
+        };
+        let (row, inner) = (tensor.row_bytes(), &tensor.axes[0]);
+        let start = tensor.address.wrapping_add_signed(inner.start * element.bytes() as i64);
+        let problem = if map.get(Field::Interleave) != 0 {
+            "interleaved layouts are not supported".to_owned()
+        } else if inner.step != 1 {
+            "an element stride in the first dimension is not supported".to_owned()
+        } else if !row.is_multiple_of(BULK_ALIGN) || (1..row).contains(&tensor.swizzle_bytes) {
+            format!("a row of {row} bytes is no multiple of 16, or is wider than the swizzle")
+        } else if !(start | tensor.address).is_multiple_of(BULK_ALIGN as u64) {
+            format!("the box starts at {start:#x}, which is no multiple of 16")
+        } else if row * tensor.rows() > MAX_BOX_BYTES {
+            format!("its box of {} bytes does not fit in shared memory", row * tensor.rows())
+        } else {
+            return Ok(tensor);
+        };
+        Err(refuse(problem))
+    }
+
+    /// Reads the box into `buffer`, row after row.
+    pub(super) fn read_box(&self, tensor: &Tensor, buffer: &mut Vec<u8>, view: &mut View) -> Step {
+        static TO_TF32: LazyLock<Evaluator> = LazyLock::new(|| builtin("cvt.rn.tf32.f32"));
+        buffer.resize(tensor.rows() * tensor.row_bytes(), 0);
+        buffer.as_chunks_mut().0.fill(if tensor.fills_with_nan { NAN_FILL } else { [0; 2] });
+        tensor.each_run(|from, part| {
+            self.read_bytes(from, &mut buffer[part.clone()], view)?;
+            if matches!(tensor.element, TensorElement::Tf32 | TensorElement::Tf32Ftz) {
+                for bytes in buffer[part].as_chunks_mut().0 {
+                    let rounded = TO_TF32
+                        .eval(&[u32::from_le_bytes(*bytes).into()])
+                        .expect("it takes an f32")[0];
+                    *bytes = (rounded as u32).to_le_bytes();
+                }
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn write_tile(
+        &mut self,
+        tensor: &Tensor,
+        tile: Pointer,
+        buffer: &[u8],
+        view: &mut View,
+    ) -> Step {
+        tensor.each_part(tile, |to, part| self.write_bytes(to, &buffer[part], None, view))
+    }
+
+    pub(super) fn store_tile(
+        &mut self,
+        tensor: &Tensor,
+        tile: Pointer,
+        reduction: Option<Atomic>,
+        buffer: &mut Vec<u8>,
+        view: &mut View,
+    ) -> Step {
+        if tensor.axes.iter().any(|axis| axis.start < 0) {
+            return Err(Stop::bad_operand(
+                tensor.lane,
+                "a copy to a tensor cannot start at a negative coordinate",
+            ));
+        }
+        buffer.resize(tensor.rows() * tensor.row_bytes(), 0);
+        tensor.each_part(tile, |from, part| self.read_bytes(from, &mut buffer[part], view))?;
+        tensor.each_run(|to, part| self.write_bytes(to, &buffer[part], reduction, view))
+    }
+}
