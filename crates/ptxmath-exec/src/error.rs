@@ -1,6 +1,9 @@
 //! Why PTX did not start, or did not finish.
 
-use crate::{Fault, SourceLine};
+use std::fmt;
+
+use crate::names::Name;
+use crate::{Fault, SourceLine, source_name};
 
 /// Any failure of this crate.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -16,7 +19,7 @@ pub enum Error {
     #[error("the module has no {kind} `{name}`; {}", alternatives(.candidates))]
     #[non_exhaustive]
     NotFound {
-        /// `kernel`, `function` or `variable`.
+        /// `kernel`, `function`, `kernel or function` or `variable`.
         kind: &'static str,
         /// What was asked for.
         name: String,
@@ -57,6 +60,47 @@ pub enum Error {
     /// A buffer cannot be placed or allocated, or an address names none. Nothing has run.
     #[error("{0}")]
     Memory(String),
+    /// A binary holds no PTX, is damaged, or unpacks to too much.
+    #[error(transparent)]
+    Binary(#[from] ptxmath_image::Error),
+    /// A name fits several kernels or functions.
+    #[error("`{name}` is ambiguous; it could mean{}", lines(.candidates))]
+    #[non_exhaustive]
+    Ambiguous {
+        /// What was asked for.
+        name: String,
+        /// What it fits.
+        candidates: Vec<Candidate>,
+    },
+    /// A binary has several modules, which begin with these definitions, and none was chosen.
+    #[error("the file holds {} PTX modules, which begin with{}", .0.len(), lines(.0))]
+    SeveralModules(Vec<Candidate>),
+    /// A file has no module of that number.
+    #[error("there is no module {index}: the file holds {count}, numbered from 0")]
+    #[non_exhaustive]
+    NoSuchModule {
+        /// What was asked for.
+        index: usize,
+        /// How many there are.
+        count: usize,
+    },
+}
+
+/// A kernel or function that could have been meant. It displays with its C++ name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Candidate {
+    /// Its name in the PTX.
+    pub symbol: String,
+    /// Which module of a [`ModuleFile`](crate::ModuleFile) defines it, if several were searched.
+    pub module: Option<usize>,
+}
+
+impl fmt::Display for Candidate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&source_name(&self.symbol))?;
+        self.module.map_or(Ok(()), |index| write!(f, " in module {index}"))
+    }
 }
 
 impl Error {
@@ -65,7 +109,7 @@ impl Error {
         name: &str,
         all: impl Iterator<Item = &'a str>,
     ) -> Self {
-        let wanted = name.trim().to_lowercase();
+        let wanted = Name::new(name).identifier().to_lowercase();
         let (alike, others): (Vec<_>, Vec<_>) =
             all.map(str::to_owned).partition(|known| known.to_lowercase().contains(&wanted));
         let candidates = if alike.is_empty() { others } else { alike };
@@ -77,11 +121,19 @@ fn bracketed(origin: &Option<SourceLine>) -> String {
     origin.as_ref().map_or_else(String::new, |origin| format!(" ({origin})"))
 }
 
-fn alternatives(names: &[String]) -> String {
+fn alternatives(symbols: &[String]) -> String {
     const SHOWN: usize = 8;
-    match names.len() {
+    let names: Vec<_> = symbols.iter().take(SHOWN).map(|symbol| source_name(symbol)).collect();
+    match symbols.len() {
         0 => "it has none at all".to_owned(),
         1..=SHOWN => format!("it has {}", names.join(", ")),
-        count => format!("it has {} and {} more", names[..SHOWN].join(", "), count - SHOWN),
+        count => format!("it has {} and {} more", names.join(", "), count - SHOWN),
     }
+}
+
+fn lines(candidates: &[Candidate]) -> String {
+    const SHOWN: usize = 40;
+    let shown = candidates.iter().take(SHOWN).map(|candidate| format!("\n  {candidate}"));
+    let rest = (candidates.len() > SHOWN).then(|| format!("\n  and {} more", candidates.len() - SHOWN));
+    shown.chain(rest).collect()
 }

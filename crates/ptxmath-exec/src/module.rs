@@ -10,12 +10,13 @@ use ptxmath_syntax::FunctionKind;
 
 use crate::decode::Source;
 use crate::link::{Library, Program};
-use crate::{Error, Finding, Function, Kernel};
+use crate::names::Name;
+use crate::{Candidate, Error, Finding, Function, Kernel};
 
 /// Which GPU and which ptxas settings to imitate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
-    arch: Option<ArchId>,
+    pub(crate) arch: Option<ArchId>,
     pub(crate) fmad: bool,
     pub(crate) optimise: bool,
 }
@@ -54,6 +55,8 @@ impl Default for Options {
 pub struct Module {
     library: Arc<Library>,
     programs: Arc<Mutex<HashMap<usize, Arc<Program>>>>,
+    /// What C++ names were found to mean, by noun, since a device asks at each launch.
+    resolved: Arc<Mutex<HashMap<(&'static str, String), usize>>>,
 }
 
 impl Module {
@@ -67,7 +70,7 @@ impl Module {
             None => runs_on(default).map_or(syntax.target, |()| default),
         };
         let library = Arc::new(Library::new(Source::new(syntax, arch), options));
-        Ok(Self { library, programs: Arc::default() })
+        Ok(Self { library, programs: Arc::default(), resolved: Arc::default() })
     }
 
     /// The architecture whose results it gives.
@@ -86,13 +89,27 @@ impl Module {
     }
 
     /// A kernel, decoded on first use. Fails if it, or anything it calls, cannot run.
+    ///
+    /// `name` is its symbol, or as much of its C++ name as tells it from the others: `vectorAdd`,
+    /// `reduce<float>`, `blas::scale(double*, int)`.
     pub fn kernel(&self, name: &str) -> Result<Kernel, Error> {
-        self.program(name, FunctionKind::Entry, "kernel").map(Kernel)
+        self.program(name, FunctionKind::Entry).map(Kernel)
     }
 
-    /// A function, decoded on first use. Fails if it, or anything it calls, cannot run.
+    /// A function, named and decoded as a [`kernel`](Self::kernel) is.
     pub fn function(&self, name: &str) -> Result<Function, Error> {
-        self.program(name, FunctionKind::Func, "function").map(Function)
+        self.program(name, FunctionKind::Func).map(Function)
+    }
+
+    /// Whether `name` means a function and no kernel. Nothing is decoded.
+    pub fn is_function(&self, name: &str) -> bool {
+        self.defines(name, FunctionKind::Func) && !self.is_kernel(name)
+    }
+
+    /// Whether `name` means one kernel or several. Nothing is decoded.
+    pub fn is_kernel(&self, name: &str) -> bool {
+        let is_function_symbol = self.with_symbol(name, FunctionKind::Func).is_some();
+        !is_function_symbol && self.defines(name, FunctionKind::Entry)
     }
 
     /// Every line that cannot run, or whose result is less than certain, in order.
@@ -109,16 +126,41 @@ impl Module {
         functions.filter(move |f| f.kind == kind && f.body.is_some()).map(|f| f.name.as_str())
     }
 
-    fn program(
-        &self,
-        name: &str,
-        kind: FunctionKind,
-        noun: &'static str,
-    ) -> Result<Arc<Program>, Error> {
+    fn defines(&self, name: &str, kind: FunctionKind) -> bool {
+        !matches!(self.resolve(name, kind), Err(Error::NotFound { .. }))
+    }
+
+    fn with_symbol(&self, symbol: &str, kind: FunctionKind) -> Option<usize> {
         let functions = &self.source().syntax.functions;
-        let index = (self.source().function_named(name))
+        (self.source().function_named(symbol))
             .filter(|&index| functions[index].kind == kind && functions[index].body.is_some())
+    }
+
+    /// The place among the module's functions of the one that `name` means.
+    fn resolve(&self, name: &str, kind: FunctionKind) -> Result<usize, Error> {
+        if let Some(index) = self.with_symbol(name, kind) {
+            return Ok(index);
+        }
+        let noun = if kind == FunctionKind::Func { "function" } else { "kernel" };
+        let key = (noun, name.to_owned());
+        let resolved = || self.resolved.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&index) = resolved().get(&key) {
+            return Ok(index);
+        }
+        let symbols = Name::new(name).select(self.names(kind).collect(), |symbol| symbol);
+        if symbols.len() > 1 {
+            let candidate = |symbol: &str| Candidate { symbol: symbol.to_owned(), module: None };
+            let candidates = symbols.into_iter().map(candidate).collect();
+            return Err(Error::Ambiguous { name: name.to_owned(), candidates });
+        }
+        let index = (symbols.first().and_then(|symbol| self.with_symbol(symbol, kind)))
             .ok_or_else(|| Error::not_found(noun, name, self.names(kind)))?;
+        resolved().insert(key, index);
+        Ok(index)
+    }
+
+    fn program(&self, name: &str, kind: FunctionKind) -> Result<Arc<Program>, Error> {
+        let index = self.resolve(name, kind)?;
         let programs = || self.programs.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(program) = programs().get(&index) {
             return Ok(program.clone());

@@ -1,13 +1,16 @@
 //! ELF files: cubins, and host code with fatbins in a section.
 
+use std::ops::Range;
+
 use object::elf::{FileHeader32, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::{Endianness, FileKind};
 use ptxmath_arch::{ArchId, Code, Suffix};
 
-use crate::{Error, Image, fatbin};
+use crate::{EmbeddedPtx, Error, Image, fatbin};
 
 const MACHINE_CUDA: u16 = 190;
+const PTX_LISTING: &[u8] = b".nv_debug_ptx_txt";
 
 pub(crate) fn read(file: &[u8]) -> Result<Vec<Image>, Error> {
     if file.len() < size_of::<FileHeader64<Endianness>>() {
@@ -39,8 +42,7 @@ fn read_class<Header: FileHeader>(file: &[u8]) -> Result<Vec<Image>, Error> {
         if data.is_empty() {
             return Ok(Vec::new());
         }
-        let start = data.as_ptr().addr() - file.as_ptr().addr();
-        return fatbin::read(file, start..start + data.len());
+        return fatbin::read(file, place(file, data));
     }
 
     // Sections of NVIDIA's own types may state a size that they do not take up in the file.
@@ -68,6 +70,52 @@ fn read_class<Header: FileHeader>(file: &[u8]) -> Result<Vec<Image>, Error> {
     };
     let arch = ArchId::new(number, suffix).map_err(|problem| Error::bad_arch(number, problem))?;
     Ok(vec![Image { code: Code::Cubin(arch), ptx_version: None, bytes: 0..file.len(), fatbin: 0 }])
+}
+
+fn place(file: &[u8], part: &[u8]) -> Range<usize> {
+    let start = part.as_ptr().addr() - file.as_ptr().addr();
+    start..start + part.len()
+}
+
+/// The PTX in a file that [`read`] accepts, as the versions of each module.
+pub(crate) fn ptx(file: &[u8], first: Code) -> Result<Vec<Vec<EmbeddedPtx<'_>>>, Error> {
+    match FileKind::parse(file).map_err(damaged)? {
+        FileKind::Elf32 => ptx_of_class::<FileHeader32<Endianness>>(file, first),
+        _ => ptx_of_class::<FileHeader64<Endianness>>(file, first),
+    }
+}
+
+fn ptx_of_class<Header: FileHeader>(
+    file: &[u8],
+    first: Code,
+) -> Result<Vec<Vec<EmbeddedPtx<'_>>>, Error> {
+    let header = Header::parse(file).map_err(damaged)?;
+    let endian = header.endian().map_err(damaged)?;
+    let sections = header.sections(endian, file).map_err(damaged)?;
+    let section = |name: &str| match sections.section_by_name(endian, name.as_bytes()) {
+        Some((_, section)) => section.data(endian, file).map_err(damaged),
+        None => Ok(&file[..0]),
+    };
+
+    let mut modules = Vec::new();
+    if header.e_machine(endian).0 != MACHINE_CUDA {
+        // Linking relocatable device code leaves its PTX behind in the second section.
+        for data in [section(".nv_fatbin")?, section("__nv_relfatbin")?] {
+            if !data.is_empty() {
+                modules.extend(fatbin::ptx(file, place(file, data))?);
+            }
+        }
+        return Ok(modules);
+    }
+    let options = section(".note.nv.tkinfo")?;
+    for part in sections.iter() {
+        // A linked cubin has one for each source file, with a number after the name.
+        if sections.section_name(endian, part).is_ok_and(|name| name.starts_with(PTX_LISTING)) {
+            let lines = part.data(endian, file).map_err(damaged)?;
+            modules.push(vec![EmbeddedPtx::listing(first.arch(), lines, options)]);
+        }
+    }
+    Ok(modules)
 }
 
 /// `.nv.compat` is a run of (format, attribute, 16-bit value).

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use ptxmath_arch::{ArchId, Code, PtxVersion, Suffix};
 
-use crate::{Error, Image};
+use crate::extract::Packing;
+use crate::{EmbeddedPtx, Error, Image};
 
 pub(crate) const MAGIC: [u8; 4] = 0xba55_ed50_u32.to_le_bytes();
 
@@ -20,10 +21,16 @@ const ENTRY: Layout = Layout { part: "a fatbin entry", least_header_size: 0x30, 
 const PAYLOAD_SIZE: Range<usize> = 8..0x10;
 const CONTAINER_VERSION: Range<usize> = 4..6;
 const KIND: Range<usize> = 0..2;
+const COMPRESSED_SIZE: Range<usize> = 0x10..0x14;
+/// Where the header has the offset and the length of the options for ptxas, or 0.
+const OPTIONS_PLACE: Range<usize> = 0x14..0x18;
 const MINOR_VERSION: usize = 0x18;
 const MAJOR_VERSION: usize = 0x1a;
 const SM_NUMBER: Range<usize> = 0x1c..0x20;
 const FLAGS: Range<usize> = 0x28..0x2c;
+const UNPACKED_SIZE: Range<usize> = 0x38..0x40;
+const FLAG_LZ4: u64 = 1 << 13;
+const FLAG_ZSTD: u64 = 1 << 15;
 const FLAG_SPECIFIC: u64 = 1 << 20;
 const FLAG_FAMILY: u64 = 1 << 21;
 
@@ -47,14 +54,57 @@ fn split<'a>(
     }
     match header_size.checked_add(field(header, PAYLOAD_SIZE)) {
         Some(size) if size <= within.len() as u64 => {
-            Ok((header, within.start + header_size as usize..within.start + size as usize))
+            let payload = within.start + header_size as usize..within.start + size as usize;
+            Ok((&file[within.start..payload.start], payload))
         }
         _ => Err(truncated),
     }
 }
 
-/// Reads the fatbins in a range of `file`. A linker puts several in a row, with zeros between.
-pub(crate) fn read(file: &[u8], mut rest: Range<usize>) -> Result<Vec<Image>, Error> {
+/// The images of the fatbins in a range of `file`.
+pub(crate) fn read(file: &[u8], within: Range<usize>) -> Result<Vec<Image>, Error> {
+    Ok(entries(file, within)?.into_iter().map(|(image, _)| image).collect())
+}
+
+/// The PTX of each fatbin in a range of `file`.
+pub(crate) fn ptx(file: &[u8], within: Range<usize>) -> Result<Vec<Vec<EmbeddedPtx<'_>>>, Error> {
+    let mut entries = entries(file, within)?;
+    entries.retain(|(image, _)| matches!(image.code, Code::Ptx(_)));
+    let fatbins = entries.chunk_by(|(a, _), (b, _)| a.fatbin == b.fatbin);
+    let locate = |(image, header): &(Image, &[u8])| locate_ptx(file, image, header);
+    fatbins.map(|versions| versions.iter().map(locate).collect()).collect()
+}
+
+fn locate_ptx<'a>(file: &'a [u8], image: &Image, header: &[u8]) -> Result<EmbeddedPtx<'a>, Error> {
+    let outside = |part| Error::Damaged(format!("a fatbin entry's {part} lie outside it"));
+    let options = match field(header, OPTIONS_PLACE) as usize {
+        0 => &[],
+        at => options(header, at).ok_or_else(|| outside("options"))?,
+    };
+    let (arch, payload) = (image.code.arch(), &file[image.bytes.clone()]);
+    let packing = match field(header, FLAGS) {
+        flags if flags & FLAG_ZSTD != 0 => Packing::Zstd,
+        flags if flags & FLAG_LZ4 != 0 => Packing::Lz4,
+        _ if field(header, COMPRESSED_SIZE) == 0 => {
+            return Ok(EmbeddedPtx::new(arch, payload, Packing::Plain, payload.len() as u64, options));
+        }
+        flags => {
+            return Err(Error::UnknownVersion { what: "fatbin compression", version: flags as u16 });
+        }
+    };
+    let packed = (payload.get(..field(header, COMPRESSED_SIZE) as usize))
+        .filter(|_| header.len() >= UNPACKED_SIZE.end)
+        .ok_or_else(|| outside("compressed bytes"))?;
+    Ok(EmbeddedPtx::new(arch, packed, packing, field(header, UNPACKED_SIZE), options))
+}
+
+fn options(header: &[u8], at: usize) -> Option<&[u8]> {
+    let place = header.get(at..)?.get(..8)?;
+    header.get(field(place, 0..4) as usize..)?.get(..field(place, 4..8) as usize)
+}
+
+/// Each image with its header. A linker puts several fatbins in a row, with zeros between.
+fn entries(file: &[u8], mut rest: Range<usize>) -> Result<Vec<(Image, &[u8])>, Error> {
     let (mut images, mut index) = (Vec::new(), 0);
     while let Some(padding) = file[rest.clone()].iter().position(|&byte| byte != 0) {
         rest.start += padding;
@@ -70,7 +120,7 @@ pub(crate) fn read(file: &[u8], mut rest: Range<usize>) -> Result<Vec<Image>, Er
         while !entries.is_empty() {
             let (header, payload) = split(file, entries.clone(), &ENTRY)?;
             entries.start = payload.end;
-            images.extend(entry(header, payload, index)?);
+            images.extend(entry(header, payload, index)?.map(|image| (image, header)));
         }
         index += 1;
     }

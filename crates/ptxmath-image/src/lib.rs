@@ -2,12 +2,16 @@
 #![forbid(unsafe_code)]
 
 mod elf;
+mod extract;
 mod fatbin;
 mod ptx;
 
 use std::ops::Range;
 
+pub use extract::{EmbeddedPtx, MAX_PTX_BYTES, MAX_TOTAL_PTX_BYTES, find_ptx};
 use ptxmath_arch::{Code, ParseError, Problem, PtxVersion};
+
+const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
 
 /// One piece of device code in a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,7 +28,7 @@ pub struct Image {
     pub fatbin: usize,
 }
 
-/// Why a file's architectures cannot be named.
+/// Why a file's architectures cannot be named, or its PTX extracted.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -32,7 +36,7 @@ pub enum Error {
     #[error("not PTX (which begins with .version), a cubin, a fatbin or an ELF file")]
     Foreign,
     /// The file is an `ar` archive, whose members are not read.
-    #[error("it is a static library; unpack it with `ar x`, and inspect its objects")]
+    #[error("it is a static library; unpack it with `ar x`, and use its objects")]
     StaticLibrary,
     /// The file is a fatbin or a host's ELF file with no GPU code in it.
     #[error("the file holds no GPU code")]
@@ -54,6 +58,30 @@ pub enum Error {
     /// A PTX file's `.version` or `.target` is invalid.
     #[error("bad PTX header: {0}")]
     Header(ParseError),
+    /// The file has GPU code, of these kinds, but none of it is PTX.
+    #[error(
+        "the file holds no PTX, only {}; nvcc keeps PTX with `-arch=sm_XX` or `code=compute_XX`, \
+         and a cubin keeps it with line information",
+        listed(.0)
+    )]
+    NoPtx(Vec<Code>),
+    /// PTX would be past [`MAX_PTX_BYTES`] or [`MAX_TOTAL_PTX_BYTES`] once unpacked.
+    #[error("its PTX unpacks to {bytes} bytes, and the limit is {} MiB", limit >> 20)]
+    TooLarge {
+        /// The size that the file states.
+        bytes: u64,
+        /// The limit that it passes.
+        limit: u64,
+    },
+}
+
+fn listed(codes: &[Code]) -> String {
+    let describe = |code: &Code| match code {
+        Code::Cubin(arch) => format!("a cubin for {arch}"),
+        Code::Lto(arch) => format!("LTO code for {arch}"),
+        other => other.to_string(),
+    };
+    codes.iter().map(describe).collect::<Vec<_>>().join(", ")
 }
 
 impl Error {
@@ -62,13 +90,18 @@ impl Error {
     }
 }
 
+/// Whether a file that begins with these eight bytes or more is a compiler's binary, and no text.
+pub fn is_binary(start: &[u8]) -> bool {
+    [&object::elf::ELFMAG, &fatbin::MAGIC, ARCHIVE_MAGIC].iter().any(|magic| start.starts_with(magic))
+}
+
 /// The device code in a file, in the file's order. A success holds at least one image.
 pub fn inspect(file: &[u8]) -> Result<Vec<Image>, Error> {
     let images = if file.starts_with(&object::elf::ELFMAG) {
         elf::read(file)?
     } else if file.starts_with(&fatbin::MAGIC) {
         fatbin::read(file, 0..file.len())?
-    } else if file.starts_with(b"!<arch>\n") {
+    } else if file.starts_with(ARCHIVE_MAGIC) {
         return Err(Error::StaticLibrary);
     } else {
         vec![ptx::read(file)?]

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Rebuilds the files here from an empty kernel.
+# Rebuilds the files here from an empty kernel and the two .cu files.
 # usage: generate.sh BIN_DIRECTORY_OF_CUDA_12 BIN_DIRECTORY_OF_CUDA_13
 set -eu
 cd "$(dirname "$0")"
@@ -25,3 +25,18 @@ set -f
 "$2/nvcc" $targets -Xfatbin -compress-all -fatbin k.cu -o "$out/cuda13.fatbin"
 "$2/nvcc" -gencode arch=compute_90a,code=sm_90a -Xfatbin -compress-all -c k.cu -o "$out/cuda13-host.elf"
 strip "$out/cuda13-host.elf"
+
+# Binaries that hold PTX.
+cp "$out/kernels.cu" "$out/second.cu" .
+versions='-gencode arch=compute_80,code=compute_80 -gencode arch=compute_90a,code=compute_90a
+    -gencode arch=compute_120,code=compute_120'
+"$2/nvcc" $versions --compress-mode=none -fatbin kernels.cu -o "$out/plain.fatbin"
+"$2/nvcc" $versions --compress-mode=speed -fatbin kernels.cu -o "$out/lz4.fatbin"
+"$2/nvcc" $versions --compress-mode=size -fatbin kernels.cu -o "$out/zstd.fatbin"
+"$2/nvcc" -arch=compute_80 -fatbin second.cu -o "$out/fused.fatbin"
+"$2/nvcc" -arch=compute_80 --fmad=false -fatbin second.cu -o "$out/unfused.fatbin"
+"$2/nvcc" -arch=compute_80 -ptx second.cu -o second.ptx
+"$2/ptxas" -arch sm_90 -lineinfo --fmad=false second.ptx -o "$out/lineinfo.cubin"
+"$2/nvcc" -arch=compute_80 -Xcompiler -fPIC -c kernels.cu second.cu
+cc -shared -s -Wl,-z,noseparate-code kernels.o second.o -o "$out/two-modules.elf"
+chmod -x "$out/two-modules.elf"
