@@ -75,6 +75,15 @@ pub enum Error {
     /// A binary has several modules, which begin with these definitions, and none was chosen.
     #[error("the file holds {} PTX modules, which begin with{}", .0.len(), lines(.0))]
     SeveralModules(Vec<Candidate>),
+    /// A search of a binary's modules met one that it cannot read. The others still load by number.
+    #[error("cannot search module {index}: {reason}")]
+    #[non_exhaustive]
+    UnreadableModule {
+        /// Its number.
+        index: usize,
+        /// What is wrong with it.
+        reason: Box<Error>,
+    },
     /// A file has no module of that number.
     #[error("there is no module {index}: the file holds {count}, numbered from 0")]
     #[non_exhaustive]
@@ -134,6 +143,7 @@ fn alternatives(symbols: &[String]) -> String {
 fn lines(candidates: &[Candidate]) -> String {
     const SHOWN: usize = 40;
     let shown = candidates.iter().take(SHOWN).map(|candidate| format!("\n  {candidate}"));
-    let rest = (candidates.len() > SHOWN).then(|| format!("\n  and {} more", candidates.len() - SHOWN));
+    let rest =
+        (candidates.len() > SHOWN).then(|| format!("\n  and {} more", candidates.len() - SHOWN));
     shown.chain(rest).collect()
 }

@@ -85,7 +85,7 @@ impl<'a> ModuleFile<'a> {
     }
 
     /// Whether a module's multiplies are fused: not if the options say so, nor if the binary
-    /// records that it was built with `--fmad=false`.
+    /// records that it was built with `--fmad=false` or `-Xptxas -O0`.
     pub fn fmad(&self, index: usize) -> bool {
         self.options.fmad
             && match &self.contents {
@@ -96,7 +96,7 @@ impl<'a> ModuleFile<'a> {
 
     /// Unpacks and reads a module.
     pub fn module(&self, index: usize) -> Result<Module, Error> {
-        self.parse(index, &self.text(index)?)
+        Module::new(&self.text(index)?, self.options.fmad(self.fmad(index)))
     }
 
     /// Which module defines a kernel or function, named as for [`Module::kernel`]. A file's only
@@ -106,20 +106,14 @@ impl<'a> ModuleFile<'a> {
             return Ok(0);
         }
         let wanted = Name::new(name);
-        let (defined, failure) = self.definitions(wanted.identifier());
+        let defined = self.definitions(wanted.identifier())?;
         let candidates = wanted.select(defined, |candidate| &candidate.symbol);
-        match (sole_module(&candidates), failure) {
-            (Some(index), _) => Ok(index),
-            _ if !candidates.is_empty() => {
-                Err(Error::Ambiguous { name: name.to_owned(), candidates })
-            }
-            (None, Some(error)) => Err(error),
-            (None, None) => {
-                let (all, _) = self.definitions("");
-                let symbols = all.iter().map(|candidate| candidate.symbol.as_str());
-                Err(Error::not_found("kernel or function", name, symbols))
-            }
+        if candidates.is_empty() {
+            let all = self.definitions("")?;
+            let symbols = all.iter().map(|candidate| candidate.symbol.as_str());
+            return Err(Error::not_found("kernel or function", name, symbols));
         }
+        sole_module(&candidates).ok_or(Error::Ambiguous { name: name.to_owned(), candidates })
     }
 
     /// The one module that defines anything. Fails if there are several.
@@ -127,37 +121,31 @@ impl<'a> ModuleFile<'a> {
         if self.module_count() == 1 {
             return Ok(0);
         }
-        let (mut defined, failure) = self.definitions("");
+        let mut defined = self.definitions("")?;
         defined.dedup_by_key(|candidate| candidate.module);
-        match (&defined[..], failure) {
-            ([_, _, ..], _) => Err(Error::SeveralModules(defined)),
-            (_, Some(error)) => Err(error),
-            _ => Ok(sole_module(&defined).unwrap_or(0)),
+        if defined.len() > 1 {
+            return Err(Error::SeveralModules(defined));
         }
+        Ok(sole_module(&defined).unwrap_or(0))
     }
 
-    fn parse(&self, index: usize, text: &str) -> Result<Module, Error> {
-        Module::new(text, self.options.fmad(self.fmad(index)))
-    }
-
-    /// What the modules whose text holds `word` define, and the first failure to read one. A module
-    /// that cannot be read does not keep the others from running.
-    fn definitions(&self, word: &str) -> (Vec<Candidate>, Option<Error>) {
-        let (mut defined, mut failure) = (Vec::new(), None);
+    /// What the modules whose text holds `word` define. One that cannot be read is an error, since
+    /// it may hold a namesake.
+    fn definitions(&self, word: &str) -> Result<Vec<Candidate>, Error> {
+        let mut defined = Vec::new();
         for index in 0..self.module_count() {
-            let read = |text: Cow<'_, str>| {
-                text.contains(word).then(|| self.parse(index, &text)).transpose()
-            };
-            match self.text(index).and_then(read) {
-                Ok(None) => {}
-                Ok(Some(module)) => defined.extend(
-                    (module.kernel_names().chain(module.function_names()))
-                        .map(|symbol| Candidate { symbol: symbol.to_owned(), module: Some(index) }),
-                ),
-                Err(error) => failure = failure.or(Some(error)),
+            let unreadable = |reason| Error::UnreadableModule { index, reason: Box::new(reason) };
+            let text = self.text(index).map_err(unreadable)?;
+            if text.contains(word) {
+                // The default options suit every target.
+                let module = Module::new(&text, Options::new()).map_err(unreadable)?;
+                let symbols = module.kernel_names().chain(module.function_names());
+                defined.extend(
+                    symbols.map(|symbol| Candidate { symbol: symbol.into(), module: Some(index) }),
+                );
             }
         }
-        (defined, failure)
+        Ok(defined)
     }
 }
 

@@ -62,7 +62,8 @@ pub struct Module {
 impl Module {
     /// Reads PTX. Its instructions are looked at only when a kernel or function is asked for.
     pub fn new(ptx: &str, options: Options) -> Result<Self, Error> {
-        let syntax: ptxmath_syntax::Module = ptx.parse()?;
+        // Decimals and constant expressions are computed with the host's floats.
+        let syntax: ptxmath_syntax::Module = ptxmath::with_default_environment(|| ptx.parse())?;
         let runs_on = |arch: ArchId| syntax.target.ptx_runs_on(arch.compute_capability());
         let default = ptxmath::DEFAULT_ARCH;
         let arch = match options.arch {
@@ -110,6 +111,11 @@ impl Module {
     pub fn is_kernel(&self, name: &str) -> bool {
         let is_function_symbol = self.with_symbol(name, FunctionKind::Func).is_some();
         !is_function_symbol && self.defines(name, FunctionKind::Entry)
+    }
+
+    /// Each kernel's name, with the reason why it cannot run, if there is one.
+    pub fn check_kernels(&self) -> impl Iterator<Item = (&str, Option<Error>)> {
+        self.kernel_names().map(|name| (name, self.kernel(name).err()))
     }
 
     /// Every line that cannot run, or whose result is less than certain, in order.

@@ -1,14 +1,16 @@
 //! C++ functions by the names that their source gives them.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::{fmt, thread};
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
 /// Substitutions let a short symbol stand for a name of any length.
 const MAX_NAME_BYTES: usize = 64 << 10;
-/// CUTLASS nests templates deeper than the demangler's default allows.
+/// Enough for templates 30 deep. CUTLASS nests them deeper than the demangler's default allows.
 const MAX_NESTING: u32 = 320;
+/// Unoptimised, the demangler can take over 8 MiB to nest that deep, which a caller may not have.
+const STACK_BYTES: usize = 64 << 20;
 
 /// Common typedefs, as they are on 64-bit Linux. A symbol has only what they stand for.
 const TYPEDEFS: [(&str, &str); 11] = [
@@ -35,6 +37,11 @@ fn demangle(symbol: &str) -> Option<String> {
     // Relocatable code puts the file's name before a static kernel's symbol.
     let start = if symbol.starts_with("__nv_static_") { symbol.rfind("__Z")? + 1 } else { 0 };
     let mangled = Some(&symbol[start..]).filter(|mangled| mangled.starts_with("_Z"))?;
+    let roomy = thread::Builder::new().stack_size(STACK_BYTES);
+    thread::scope(|scope| roomy.spawn_scoped(scope, || spell_out(mangled)).ok()?.join().ok()?)
+}
+
+fn spell_out(mangled: &str) -> Option<String> {
     let parsed =
         Symbol::new_with_options(mangled, &ParseOptions::default().recursion_limit(MAX_NESTING));
     let options = DemangleOptions::new().no_return_type().hide_expression_literal_types();
@@ -65,7 +72,8 @@ impl Name {
         let text = text.replace("(anonymous namespace)::", "");
         let (rest, parameters) = split_list(&text, '(', ')');
         let (rest, template_arguments) = split_list(rest, '<', '>');
-        let rest = rest.trim().trim_start_matches("::");
+        // Profilers and c++filt print a template's return type.
+        let rest = rest.trim().trim_start_matches("void ").trim_start().trim_start_matches("::");
         let path = split_outside_brackets(rest, "::").map(|part| part.trim().to_owned()).collect();
         Self { path, template_arguments, parameters }
     }
@@ -114,7 +122,7 @@ fn split_list(text: &str, opening: char, closing: char) -> (&str, Option<Vec<Str
         depth == 0
     });
     let Some(start) = start else { return (text, None) };
-    let items = split_outside_brackets(&inside[start + 1..], ",").map(canonical);
+    let items = split_outside_brackets(&inside[start + 1..], ",").map(uncast).map(canonical);
     let is_item = |item: &String| !item.is_empty() && (opening == '<' || item != "void");
     (&inside[..start], Some(items.filter(is_item).collect()))
 }
@@ -129,6 +137,16 @@ fn split_outside_brackets<'a>(text: &'a str, separator: &str) -> impl Iterator<I
         }
     }
     parts.into_iter().chain([&text[start..]])
+}
+
+/// A value without the cast that NVIDIA's tools print, as in `(int)256` and `(bool)1`.
+fn uncast(item: &str) -> &str {
+    match item.trim().strip_prefix('(').and_then(|rest| rest.rsplit_once(')')) {
+        Some(("bool", "0")) => "false",
+        Some(("bool", "1")) => "true",
+        Some((_, value)) if value.parse::<i128>().is_ok() => value,
+        _ => item,
+    }
 }
 
 /// One spelling of a type or value, so that `const unsigned *` equals `unsigned int const*`.

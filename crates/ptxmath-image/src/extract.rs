@@ -48,7 +48,8 @@ impl<'a> EmbeddedPtx<'a> {
         Self::new(arch, lines, Packing::Listing, lines.len() as u64, options)
     }
 
-    /// False if the binary records that ptxas gets `--fmad=false`. Older cubins record no options.
+    /// False if the binary records that ptxas gets `--fmad=false` or `-O0`. Older cubins record no
+    /// options.
     pub fn fmad(&self) -> bool {
         self.fmad
     }
@@ -90,12 +91,14 @@ impl fmt::Debug for EmbeddedPtx<'_> {
     }
 }
 
-/// The last `--fmad false` or `-fmad=true` decides.
+/// ptxas does not fuse with `--fmad=false` or `-O0`, in any spelling. An option's last value counts.
 fn allows_fmad(options: &[u8]) -> bool {
-    let words = options.split(|byte| matches!(byte, 0 | b' ' | b'=')).filter(|w| !w.is_empty());
-    let pairs = words.clone().zip(words.skip(1));
-    let setting = pairs.filter(|(name, _)| matches!(*name, b"-fmad" | b"--fmad")).last();
-    setting.is_none_or(|(_, value)| value != b"false")
+    let options = String::from_utf8_lossy(options).replace("-O", "-O ");
+    let words: Vec<_> = options.split(['\0', ' ', '=']).filter(|word| !word.is_empty()).collect();
+    let value = |names: [&str; 2]| {
+        words.windows(2).rfind(|pair| names.contains(&pair[0])).map(|pair| pair[1])
+    };
+    value(["-fmad", "--fmad"]) != Some("false") && value(["-O", "--opt-level"]) != Some("0")
 }
 
 /// The PTX modules of a cubin, a fatbin or a host's ELF file: at least one, in the file's order.

@@ -86,10 +86,19 @@ fn locate_ptx<'a>(file: &'a [u8], image: &Image, header: &[u8]) -> Result<Embedd
         flags if flags & FLAG_ZSTD != 0 => Packing::Zstd,
         flags if flags & FLAG_LZ4 != 0 => Packing::Lz4,
         _ if field(header, COMPRESSED_SIZE) == 0 => {
-            return Ok(EmbeddedPtx::new(arch, payload, Packing::Plain, payload.len() as u64, options));
+            return Ok(EmbeddedPtx::new(
+                arch,
+                payload,
+                Packing::Plain,
+                payload.len() as u64,
+                options,
+            ));
         }
         flags => {
-            return Err(Error::UnknownVersion { what: "fatbin compression", version: flags as u16 });
+            return Err(Error::UnknownVersion {
+                what: "fatbin compression",
+                version: flags as u16,
+            });
         }
     };
     let packed = (payload.get(..field(header, COMPRESSED_SIZE) as usize))

@@ -12,6 +12,7 @@ pub use extract::{EmbeddedPtx, MAX_PTX_BYTES, MAX_TOTAL_PTX_BYTES, find_ptx};
 use ptxmath_arch::{Code, ParseError, Problem, PtxVersion};
 
 const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
+const WINDOWS_MAGIC: &[u8] = b"MZ";
 
 /// One piece of device code in a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,7 +62,7 @@ pub enum Error {
     /// The file has GPU code, of these kinds, but none of it is PTX.
     #[error(
         "the file holds no PTX, only {}; nvcc keeps PTX with `-arch=sm_XX` or `code=compute_XX`, \
-         and a cubin keeps it with line information",
+         and a .cubin file has it if built with line information",
         listed(.0)
     )]
     NoPtx(Vec<Code>),
@@ -92,7 +93,8 @@ impl Error {
 
 /// Whether a file that begins with these eight bytes or more is a compiler's binary, and no text.
 pub fn is_binary(start: &[u8]) -> bool {
-    [&object::elf::ELFMAG, &fatbin::MAGIC, ARCHIVE_MAGIC].iter().any(|magic| start.starts_with(magic))
+    let magics = [&object::elf::ELFMAG, &fatbin::MAGIC, ARCHIVE_MAGIC, WINDOWS_MAGIC];
+    magics.iter().any(|magic| start.starts_with(magic))
 }
 
 /// The device code in a file, in the file's order. A success holds at least one image.

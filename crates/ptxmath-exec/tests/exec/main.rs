@@ -1,6 +1,7 @@
 //! The executor as its users meet it, and against what a GPU computed.
 
 mod availability;
+mod binaries;
 mod case;
 mod cooperation;
 mod corpus;
@@ -14,6 +15,7 @@ mod functions;
 mod fuzz;
 mod generator;
 mod printf;
+mod names;
 mod ptxas;
 mod random;
 mod recording;

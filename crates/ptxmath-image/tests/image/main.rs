@@ -1,5 +1,7 @@
 //! Tests of `ptxmath-image` on real compiler output; `data/generate.sh` rebuilds it.
 
+mod extract;
+
 use std::path::Path;
 
 use proptest::prelude::*;

@@ -35,6 +35,7 @@ versions='-gencode arch=compute_80,code=compute_80 -gencode arch=compute_90a,cod
 "$2/nvcc" $versions --compress-mode=size -fatbin kernels.cu -o "$out/zstd.fatbin"
 "$2/nvcc" -arch=compute_80 -fatbin second.cu -o "$out/fused.fatbin"
 "$2/nvcc" -arch=compute_80 --fmad=false -fatbin second.cu -o "$out/unfused.fatbin"
+"$2/nvcc" -arch=compute_80 -Xptxas -O0 -fatbin second.cu -o "$out/unoptimised.fatbin"
 "$2/nvcc" -arch=compute_80 -ptx second.cu -o second.ptx
 "$2/ptxas" -arch sm_90 -lineinfo --fmad=false second.ptx -o "$out/lineinfo.cubin"
 "$2/nvcc" -arch=compute_80 -Xcompiler -fPIC -c kernels.cu second.cu
