@@ -8,6 +8,7 @@ use ptxmath_exec::{Function, Memory, Parameter};
 use serde_json::json;
 
 use super::compare::{Comparison, bits, shown};
+use super::source::Loaded;
 use super::{Running, Source, arguments, check_count, trimmed};
 use crate::npy::{self, Array};
 use crate::{Answer, output, value};
@@ -24,7 +25,7 @@ Examples:
 pub(crate) struct Args {
     #[command(flatten)]
     source: Source,
-    /// The name of a .func in the file.
+    /// A .func of the file, by its symbol or its C++ name.
     function: String,
     /// The arguments, for one call or several; or with .npy files, one for each parameter.
     #[arg(value_name = "VALUE")]
@@ -41,13 +42,14 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let gpu = args.running.gpu()?;
-    let (ptx, module) = args.source.load(gpu.as_ref())?;
     let name = args.function.trim();
+    let Loaded { ptx, fmad, module } = args.source.load(name, gpu.as_ref())?;
+    let function = module.function(name);
     ensure!(
-        module.kernel_names().all(|kernel| kernel != name),
+        function.is_ok() || !module.is_kernel(name),
         "`{name}` is a kernel: launch it with `ptxmath run`"
     );
-    let function = module.function(name)?;
+    let function = function?;
     let wanted = function.results().len();
     ensure!(
         [0, wanted].contains(&args.output.len()),
@@ -63,7 +65,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
 
     let mut is_equal = true;
     if let Some(gpu) = gpu {
-        let on_gpu = gpu.call((&ptx, args.source.fmad()), function.name(), count, &arguments)?;
+        let on_gpu = gpu.call((&ptx, fmad), function.name(), count, &arguments)?;
         for ((result, cpu), gpu) in function.results().iter().zip(&results).zip(&on_gpu) {
             let name = function.name().to_owned();
             is_equal &= Comparison { name, ty: result.ty(), size: result.bytes(), cpu, gpu }

@@ -1,16 +1,17 @@
-//! `ptxmath check`: which lines cannot run, and which results are less than certain.
+//! `ptxmath check`: which kernels and lines cannot run, and which results are less than certain.
 
 use std::io::{self, Write};
 
-use ptxmath_exec::{Concern, Finding};
-use serde_json::json;
+use ptxmath::ArchId;
+use ptxmath_exec::{Concern, Error, Finding, ModuleFile, source_name};
+use serde_json::{Value, json};
 
-use super::Source;
+use super::{Source, summary};
 use crate::{Answer, output};
 
-/// List the lines of a PTX file that cannot run on the CPU, or whose results are less than certain.
+/// Say how many kernels of a file can run on the CPU, and which results are less than certain.
 #[derive(clap::Args)]
-#[command(after_help = "Each line has one of these concerns:
+#[command(after_help = "Each finding has one of these concerns:
   unsupported   it cannot run, nor can any kernel or function that reaches it
   ptxas         the result rests on the model of what ptxas fuses and folds
   atomic-order  the GPU's result depends on the order of floating-point atomics
@@ -21,6 +22,7 @@ The exit status is 1 if something is unsupported, or with --strict if anything i
 
 Examples:
   ptxmath check softmax.ptx
+  ptxmath check libkernels.so --all
   ptxmath check softmax.ptx --arch sm_80 --no-fmad --strict")]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -28,47 +30,110 @@ pub(crate) struct Args {
     /// Fail unless every result is certain.
     #[arg(long)]
     strict: bool,
-    /// Print an object with the architecture and the findings.
+    /// List every finding under its function, where the default groups those that are alike.
+    #[arg(long)]
+    all: bool,
+    /// Print an object with the architecture, the kernels and every finding.
     #[arg(long)]
     json: bool,
+    /// Print the PTX that a binary holds, to which line numbers refer, and check nothing.
+    #[arg(long, conflicts_with_all = ["strict", "all", "json"])]
+    print_ptx: bool,
+}
+
+/// What was found in a file's modules. Each item comes with its module's number.
+#[derive(Default)]
+pub(super) struct Report {
+    /// Of the modules that could be read, without repeats.
+    pub(super) archs: Vec<ArchId>,
+    /// Each kernel's symbol, and why it cannot run.
+    pub(super) kernels: Vec<(usize, String, Option<Error>)>,
+    pub(super) findings: Vec<(usize, Finding)>,
+    pub(super) unreadable: Vec<(usize, Error)>,
+}
+
+impl Report {
+    /// Holds one module at a time, since a library can have gigabytes of them.
+    fn new(file: &ModuleFile<'_>, indices: impl Iterator<Item = usize>) -> Self {
+        let mut report = Self::default();
+        for index in indices {
+            match file.module(index) {
+                Ok(module) => {
+                    if !report.archs.contains(&module.arch()) {
+                        report.archs.push(module.arch());
+                    }
+                    report.findings.extend(module.check().into_iter().map(|found| (index, found)));
+                    let kernels = module.check_kernels();
+                    report.kernels.extend(kernels.map(|(name, why)| (index, name.to_owned(), why)));
+                }
+                Err(error) => report.unreadable.push((index, error)),
+            }
+        }
+        report
+    }
+
+    pub(super) fn unsupported(&self) -> usize {
+        self.findings.iter().filter(|(_, finding)| finding.concern == Concern::Unsupported).count()
+    }
+
+    fn json(&self) -> Value {
+        let kernels = self.kernels.iter().map(|(module, name, refusal)| {
+            json!({
+                "name": name,
+                "source_name": source_name(name),
+                "module": module,
+                "runs": refusal.is_none(),
+                "reason": refusal.as_ref().map(Error::to_string),
+            })
+        });
+        let findings = self.findings.iter().map(|(module, finding)| {
+            json!({
+                "line": finding.line,
+                "function": *finding.function,
+                "concern": finding.concern.to_string(),
+                "detail": finding.detail,
+                "module": module,
+            })
+        });
+        let unreadable = (self.unreadable.iter())
+            .map(|(module, error)| json!({ "module": module, "reason": error.to_string() }));
+        json!({
+            "arch": self.archs[0],
+            "kernels": Value::from_iter(kernels),
+            "findings": Value::from_iter(findings),
+            "unreadable": Value::from_iter(unreadable),
+        })
+    }
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
-    let (_, module) = args.source.load(None)?;
-    let findings = module.check();
-    let unsupported =
-        findings.iter().filter(|finding| finding.concern == Concern::Unsupported).count();
+    let source = &args.source;
+    let bytes = source.read()?;
+    let file = source.open(&bytes, None)?;
+    let mut out = io::BufWriter::new(output::Stdout);
+    if args.print_ptx {
+        let text = source.module.map_or_else(|| file.only(), Ok).and_then(|index| file.text(index));
+        out.write_all(text.map_err(|error| source.explain(error))?.as_bytes())?;
+        out.flush()?;
+        return Ok(Answer::Yes);
+    }
+    let indices = source.module.map_or(0..=file.module_count() - 1, |index| index..=index);
+    let mut report = Report::new(&file, indices);
+    if report.archs.is_empty() {
+        return Err(source.explain(report.unreadable.swap_remove(0).1));
+    }
     if args.json {
-        let object = |Finding { line, function, concern, detail, .. }: &Finding| json!({ "line": line, "function": **function, "concern": concern.to_string(), "detail": detail });
-        output::json(
-            &json!({ "arch": module.arch(), "findings": findings.iter().map(object).collect::<Vec<_>>() }),
-        )?;
+        output::json(&report.json())?;
     } else {
-        let mut out = io::BufWriter::new(output::Stdout);
-        for group in findings.chunk_by(|a, b| a.function == b.function) {
-            writeln!(out, "{}", group[0].function)?;
-            for Finding { line, concern, detail, .. } in group {
-                writeln!(out, "  {}:{line}: {concern}: {detail}", args.source.file.display())?;
-            }
-        }
-        match findings.len() {
-            0 => writeln!(
-                out,
-                "Everything can run, and no result is in doubt on {}.",
-                module.arch()
-            )?,
-            count => writeln!(
-                out,
-                "On {}: {unsupported} unsupported, {} in doubt.",
-                module.arch(),
-                count - unsupported
-            )?,
-        }
+        let style = summary::Style {
+            path: &source.file,
+            numbers_modules: file.module_count() > 1,
+            lists_all: args.all,
+        };
+        style.write(&mut out, &report)?;
         out.flush()?;
     }
-    Ok(if unsupported > 0 || args.strict && !findings.is_empty() {
-        Answer::No
-    } else {
-        Answer::Yes
-    })
+    let cannot_run = report.unsupported() > 0 || !report.unreadable.is_empty();
+    let fails = cannot_run || args.strict && !report.findings.is_empty();
+    Ok(if fails { Answer::No } else { Answer::Yes })
 }

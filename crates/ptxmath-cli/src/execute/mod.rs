@@ -6,29 +6,15 @@ pub(crate) mod check;
 mod compare;
 mod gpu;
 pub(crate) mod run;
+mod source;
+mod summary;
 
-use std::path::PathBuf;
+use anyhow::ensure;
+use ptxmath_exec::{Control, Parameter, limits};
 
-use anyhow::{Context, ensure};
-use ptxmath::ArchId;
-use ptxmath_exec::{Control, Module, Options, Parameter, limits};
-
-use crate::{files, output};
+use crate::output;
 use gpu::Gpu;
-
-/// A PTX file, and the GPU and ptxas to imitate.
-#[derive(clap::Args)]
-struct Source {
-    /// PTX from nvcc, NVRTC, Triton or `ptxmath gen-ptx`.
-    #[arg(value_name = "FILE.ptx")]
-    file: PathBuf,
-    /// The GPU to emulate [default: sm_90, or the file's target if sm_90 cannot run it].
-    #[arg(long)]
-    arch: Option<ArchId>,
-    /// Never fuse a multiply and an add, as `ptxas --fmad=false`.
-    #[arg(long)]
-    no_fmad: bool,
-}
+use source::Source;
 
 /// How `call` and `run` do their work.
 #[derive(clap::Args)]
@@ -45,22 +31,6 @@ struct Running {
     /// Stop a block that executes more warp instructions than this.
     #[arg(long, value_name = "COUNT", default_value_t = limits::DEFAULT_STEP_BUDGET)]
     step_budget: u64,
-}
-
-impl Source {
-    fn fmad(&self) -> bool {
-        !self.no_fmad
-    }
-
-    /// The text and its module, for the GPU's architecture if there is one to compare with.
-    fn load(&self, gpu: Option<&Gpu>) -> anyhow::Result<(String, Module)> {
-        let text = files::read_text(&self.file, ptxmath_syntax::MAX_BYTES)?;
-        let options = Options::new().fmad(self.fmad());
-        let options = self.arch.or(gpu.map(Gpu::arch)).map_or(options, |arch| options.arch(arch));
-        let module =
-            Module::new(&text, options).with_context(|| self.file.display().to_string())?;
-        Ok((text, module))
-    }
 }
 
 impl Running {

@@ -8,6 +8,7 @@ use ptxmath_exec::{Launch, Memory};
 
 use super::arguments::{self, Buffer};
 use super::compare::{Comparison, shown};
+use super::source::Loaded;
 use super::{Running, Source, check_count, trimmed};
 use crate::npy::Array;
 use crate::{Answer, output, value};
@@ -26,12 +27,13 @@ use crate::{Answer, output, value};
 
 Examples:
   ptxmath run saxpy.ptx saxpy --grid 4 --block 256 1000 2.5 x.npy inout:y.npy
+  ptxmath run libblas.so 'scale<float>' --grid 4 --block 256 2.5 inout:x.npy
   ptxmath run softmax.ptx softmax --grid 8 --shared-bytes 16 \\
       out:y.npy:f32:8x1000 x.npy 1000 null null --compare-gpu", value::HELP))]
 pub(crate) struct Args {
     #[command(flatten)]
     source: Source,
-    /// The name of an .entry in the file.
+    /// An .entry of the file, by its symbol or its C++ name, such as 'reduce<float>'.
     kernel: String,
     /// One for each of its parameters.
     #[arg(value_name = "ARGUMENT")]
@@ -61,20 +63,21 @@ fn dimensions(text: &str) -> anyhow::Result<[u32; 3]> {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let gpu = args.running.gpu()?;
-    let (ptx, module) = args.source.load(gpu.as_ref())?;
     let name = args.kernel.trim();
+    let Loaded { ptx, fmad, module } = args.source.load(name, gpu.as_ref())?;
+    let kernel = module.kernel(name);
     ensure!(
-        module.function_names().all(|function| function != name),
+        kernel.is_ok() || !module.is_function(name),
         "`{name}` is a function: use `ptxmath call`"
     );
-    let kernel = module.kernel(name)?;
+    let kernel = kernel?;
     let block = args
         .block
         .or(kernel.required_block())
         .context("the kernel has no .reqntid: give --block")?;
     let launch = Launch::new(args.grid, block).with_shared_bytes(args.shared_bytes);
     let (texts, parameters) = (trimmed(&args.arguments), kernel.parameters());
-    check_count(texts.len() == parameters.len(), kernel.name(), parameters, texts.len())?;
+    check_count(texts.len() == parameters.len(), name, parameters, texts.len())?;
     let mut buffers = Vec::new();
     let values = texts
         .iter()
@@ -97,9 +100,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     outcome.map_err(|error| name_files(&error, &buffers))?;
 
     let before: Vec<&[u8]> = before.iter().map(Vec::as_slice).collect();
-    let on_gpu = gpu
-        .map(|gpu| gpu.launch((&ptx, args.source.fmad()), &kernel, launch, &values, &before))
-        .transpose()?;
+    let on_gpu =
+        gpu.map(|gpu| gpu.launch((&ptx, fmad), &kernel, launch, &values, &before)).transpose()?;
     let saved = buffers.iter().filter(|buffer| buffer.is_saved);
     Array::write_all(saved.map(|buffer| (&buffer.array, &buffer.path)))?;
     let mut out = output::Stdout;

@@ -178,7 +178,7 @@ fn check_fails_for_what_cannot_run_and_when_strict() {
     );
     output(&mut ptxmath(&format!("check {EXAMPLE} --strict")), 1);
     output(&mut ptxmath(&format!("check {EXAMPLE} --strict --no-fmad")), 0);
-    let printed = Folder::new().run("check kernels.ptx", 1);
+    let printed = Folder::new().run("check kernels.ptx --all", 1);
     assert!(
         printed.contains("kernels.ptx:16: unsupported: `wgmma.fence.sync.aligned`"),
         "{printed}"

@@ -2,6 +2,8 @@
 
 mod accuracy;
 mod arch;
+mod binaries;
+mod check;
 mod devices;
 mod docs;
 mod eval;
