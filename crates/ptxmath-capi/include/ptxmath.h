@@ -12,13 +12,18 @@
 #include <stdint.h>
 
 /**
+ * A flag for a module: never fuse a multiply and an add, as `ptxas --fmad=false`.
+ */
+#define PTXMATH_NO_FMAD 1
+
+/**
  * Success. Any other status has a text in ptxmath_last_error().
  */
 #define PTXMATH_OK 0
 
 /**
- * A null pointer, a count too large for memory, results that partly overlap an operand, or
- * matrices that do not suit each other or the instruction.
+ * A null pointer, a count too large for memory, results that partly overlap an operand,
+ * matrices that do not suit each other or the instruction, or a launch that does not suit its kernel.
  */
 #define PTXMATH_BAD_ARGUMENT 1
 
@@ -33,7 +38,7 @@
 #define PTXMATH_UNKNOWN_ARCH 3
 
 /**
- * The architecture lacks the instruction, or its results there are not known.
+ * The architecture lacks the instruction or cannot run the module, or its results are not known.
  */
 #define PTXMATH_UNAVAILABLE 4
 
@@ -43,14 +48,50 @@
 #define PTXMATH_INTERNAL_ERROR 5
 
 /**
+ * The file cannot be read, is damaged, holds no PTX, or its PTX is malformed.
+ */
+#define PTXMATH_BAD_MODULE 6
+
+/**
+ * The name fits no kernel, function or variable of the module, or fits several.
+ */
+#define PTXMATH_UNKNOWN_NAME 7
+
+/**
+ * The code needs something that cannot be run exactly, or is past a limit. Nothing has run.
+ */
+#define PTXMATH_UNSUPPORTED 8
+
+/**
+ * A thread went wrong, as by a bad address or a trap. Buffers hold what was written until then.
+ */
+#define PTXMATH_FAULT 9
+
+/**
  * An instruction, decoded for one architecture. Threads may share it.
  */
 typedef struct ptxmath_evaluator ptxmath_evaluator;
 
 /**
+ * PTX, ready to run. Launches leave no state in it, and threads may share it.
+ */
+typedef struct ptxmath_module ptxmath_module;
+
+/**
  * A tensor-core instruction, as one architecture computes it. Threads may share it once it is set.
  */
 typedef struct ptxmath_tensor_core ptxmath_tensor_core;
+
+/**
+ * A value for a kernel or function. The `ptxmath_arg_` functions make one; its fields are theirs.
+ * What it points to is read when it is used, and not before.
+ */
+typedef struct ptxmath_argument {
+  int kind;
+  const void *data;
+  size_t size;
+  uint64_t bits;
+} ptxmath_argument;
 
 /**
  * The type of an operand or a result.
@@ -89,6 +130,63 @@ typedef struct ptxmath_types {
 } ptxmath_types;
 
 /**
+ * Where a `__device__` or `__constant__` variable is kept during a launch.
+ */
+typedef struct ptxmath_variable {
+  /**
+   * Its name in the PTX.
+   */
+  const char *name;
+  /**
+   * Its value before the launch and after. It must overlap no other variable and no buffer.
+   */
+  void *data;
+  /**
+   * The variable's size.
+   */
+  size_t size;
+} ptxmath_variable;
+
+/**
+ * The shape of a launch. Zero it, and then set `struct_size`, `grid` and whatever else is needed.
+ * Later versions may add fields at the end, for which zero will keep today's meaning.
+ */
+typedef struct ptxmath_launch {
+  /**
+   * sizeof(ptxmath_launch)
+   */
+  size_t struct_size;
+  /**
+   * Blocks in x, y and z. Here and in `block`, 0 in y or z means 1.
+   */
+  uint32_t grid[3];
+  /**
+   * Threads of a block, or zeros for the size that the kernel requires, as Triton's do.
+   */
+  uint32_t block[3];
+  /**
+   * Dynamic shared memory of a block.
+   */
+  uint32_t shared_bytes;
+  /**
+   * The most host threads to use, which changes no bit. 0 is the calling thread alone.
+   */
+  uint32_t threads;
+  /**
+   * The warp instructions after which a block is stopped, or 0 for 2^27.
+   */
+  uint64_t step_budget;
+  /**
+   * Variables that are not among these start each launch from their initialisers.
+   */
+  const struct ptxmath_variable *variables;
+  /**
+   * How many `variables` there are.
+   */
+  size_t variable_count;
+} ptxmath_launch;
+
+/**
  * A matrix whose element (i, j) is `data[i * row_stride + j * column_stride]`.
  *
  * Elements are aligned, and as wide as their type: 4 bytes for tf32, and a byte each for s4, u4
@@ -120,6 +218,42 @@ typedef struct ptxmath_matrix {
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+/**
+ * For an integer parameter that can hold it, signed or not, or rounded for a float parameter.
+ */
+struct ptxmath_argument ptxmath_arg_integer(int64_t value);
+
+/**
+ * Rounded to the type of a float parameter.
+ */
+struct ptxmath_argument ptxmath_arg_float(double value);
+
+/**
+ * A pointer to `size` bytes that the kernel may read and write. Null and 0 make a null pointer.
+ * Buffers that overlap are one piece of memory to the kernel too.
+ */
+struct ptxmath_argument ptxmath_arg_buffer(void *data, size_t size);
+
+/**
+ * As ptxmath_arg_buffer(), but a write is a fault, unless a writable buffer overlaps this one.
+ */
+struct ptxmath_argument ptxmath_arg_const_buffer(const void *data, size_t size);
+
+/**
+ * The exact bytes of a parameter, such as a struct without pointers. A field is not aligned.
+ */
+struct ptxmath_argument ptxmath_arg_bytes(const void *data, size_t size);
+
+/**
+ * The exact bits of a number of 1, 2, 4 or 8 bytes. A field is aligned to its size.
+ */
+struct ptxmath_argument ptxmath_arg_scalar(const void *data, size_t size);
+
+/**
+ * A struct passed by value and laid out as in C, of scalars, buffers, bytes and structs.
+ */
+struct ptxmath_argument ptxmath_arg_struct(const struct ptxmath_argument *fields, size_t count);
 
 /**
  * Evaluates an instruction `count` times, on the calling thread, and returns a status.
@@ -166,6 +300,34 @@ int ptxmath_evaluator_run(const struct ptxmath_evaluator *evaluator,
  * Frees an evaluator. Null is allowed.
  */
 void ptxmath_evaluator_free(struct ptxmath_evaluator *evaluator);
+
+/**
+ * Runs a kernel to its end, and returns a status.
+ *
+ * `kernel` is its symbol, or its C++ name, such as "reduce<float>", if that is unambiguous. It can
+ * reach no memory but the buffers among its `count` arguments, which are updated in place and
+ * which no other thread may use meanwhile. After PTXMATH_FAULT, ptxmath_last_error() has the line,
+ * the block, the thread and what it did.
+ */
+int ptxmath_module_launch(const struct ptxmath_module *module,
+                          const char *kernel,
+                          const struct ptxmath_launch *launch,
+                          const struct ptxmath_argument *arguments,
+                          size_t count);
+
+/**
+ * Calls a `.func` on each element of arrays, on the calling thread, and returns a status.
+ *
+ * `function` is named as a kernel is. Each of the `count` arguments is a buffer with a value for
+ * each element, or one value that serves them all. `results` has `results_size` bytes, with room
+ * for one result for each element, and may overlap the arguments.
+ */
+int ptxmath_module_call(const struct ptxmath_module *module,
+                        const char *function,
+                        const struct ptxmath_argument *arguments,
+                        size_t count,
+                        void *results,
+                        size_t results_size);
 
 /**
  * Looks up an `mma`, `wmma` or `wgmma` in PTX's spelling, and returns a status.
@@ -227,6 +389,39 @@ int ptxmath_dot(const struct ptxmath_tensor_core *core,
                 size_t count,
                 const void *c,
                 void *d);
+
+/**
+ * Reads a module from `size` bytes, which need not outlive the call, and returns a status.
+ *
+ * They are PTX, or a fatbin, program, library or cubin that holds some. If that has several
+ * modules, `select` is the name of a kernel or function in the one to take, or its number from
+ * "0". Otherwise it may be null.
+ *
+ * `arch` is the GPU to emulate, or null for sm_90, or for the PTX's own target if sm_90 cannot
+ * run it. `flags` is 0 or PTXMATH_NO_FMAD.
+ *
+ * On success, `*module` is the caller's to pass to ptxmath_module_free(). Otherwise it is null.
+ */
+int ptxmath_module_new(const void *image,
+                       size_t size,
+                       const char *select,
+                       const char *arch,
+                       uint32_t flags,
+                       struct ptxmath_module **module);
+
+/**
+ * As ptxmath_module_new(), from the file at a path in UTF-8.
+ */
+int ptxmath_module_open(const char *path,
+                        const char *select,
+                        const char *arch,
+                        uint32_t flags,
+                        struct ptxmath_module **module);
+
+/**
+ * Frees a module. Null is allowed.
+ */
+void ptxmath_module_free(struct ptxmath_module *module);
 
 /**
  * The text of this thread's latest failure, or "" before any. It lasts until the next failure.

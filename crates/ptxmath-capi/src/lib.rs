@@ -5,11 +5,14 @@
 // C finds an item by its symbol, and cbindgen by its `pub`.
 #![allow(unreachable_pub, non_camel_case_types)]
 
+mod argument;
 mod arrays;
 mod by_name;
 #[cfg(test)]
 mod header;
+mod launch;
 mod matrix;
+mod module;
 mod plain;
 mod ptxm;
 mod status;

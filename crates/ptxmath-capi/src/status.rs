@@ -7,17 +7,25 @@ use std::panic::{self, AssertUnwindSafe};
 
 /// Success. Any other status has a text in ptxmath_last_error().
 pub const PTXMATH_OK: c_int = 0;
-/// A null pointer, a count too large for memory, results that partly overlap an operand, or
-/// matrices that do not suit each other or the instruction.
+/// A null pointer, a count too large for memory, results that partly overlap an operand,
+/// matrices that do not suit each other or the instruction, or a launch that does not suit its kernel.
 pub const PTXMATH_BAD_ARGUMENT: c_int = 1;
 /// No instruction has this name.
 pub const PTXMATH_UNKNOWN_INSTRUCTION: c_int = 2;
 /// The text names no architecture.
 pub const PTXMATH_UNKNOWN_ARCH: c_int = 3;
-/// The architecture lacks the instruction, or its results there are not known.
+/// The architecture lacks the instruction or cannot run the module, or its results are not known.
 pub const PTXMATH_UNAVAILABLE: c_int = 4;
 /// A bug in this library.
 pub const PTXMATH_INTERNAL_ERROR: c_int = 5;
+/// The file cannot be read, is damaged, holds no PTX, or its PTX is malformed.
+pub const PTXMATH_BAD_MODULE: c_int = 6;
+/// The name fits no kernel, function or variable of the module, or fits several.
+pub const PTXMATH_UNKNOWN_NAME: c_int = 7;
+/// The code needs something that cannot be run exactly, or is past a limit. Nothing has run.
+pub const PTXMATH_UNSUPPORTED: c_int = 8;
+/// A thread went wrong, as by a bad address or a trap. Buffers hold what was written until then.
+pub const PTXMATH_FAULT: c_int = 9;
 
 pub(crate) struct Failure {
     status: c_int,
@@ -34,6 +42,23 @@ impl Failure {
     }
 }
 
+impl From<ptxmath_exec::Error> for Failure {
+    fn from(error: ptxmath_exec::Error) -> Self {
+        use ptxmath_exec::Error;
+        let status = match error {
+            Error::Syntax(_) | Error::Binary(_) | Error::UnreadableModule { .. } => {
+                PTXMATH_BAD_MODULE
+            }
+            Error::Architecture(_) => PTXMATH_UNAVAILABLE,
+            Error::NotFound { .. } | Error::Ambiguous { .. } => PTXMATH_UNKNOWN_NAME,
+            Error::Refused { .. } => PTXMATH_UNSUPPORTED,
+            Error::Fault(_) => PTXMATH_FAULT,
+            _ => PTXMATH_BAD_ARGUMENT,
+        };
+        Self::new(status, error)
+    }
+}
+
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
 }
@@ -46,8 +71,9 @@ pub(crate) fn boundary(work: impl FnOnce() -> Result<(), Failure>) -> c_int {
         Err(_) => Failure::new(PTXMATH_INTERNAL_ERROR, "a bug in ptxmath; stderr has its place"),
     };
     // A thread that is exiting has no place for the text any more.
-    let _ =
-        LAST_ERROR.try_with(|last| last.replace(CString::new(failure.text).unwrap_or_default()));
+    let _ = LAST_ERROR.try_with(|last| {
+        last.replace(CString::new(failure.text.replace('\0', "\\0")).unwrap_or_default())
+    });
     failure.status
 }
 

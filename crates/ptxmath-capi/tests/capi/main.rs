@@ -63,7 +63,7 @@ fn run(source: &Path, linkage: Linkage, flags: &[&str]) -> String {
         Linkage::Static => compiler.arg(LIBRARIES.join("libptxmath.a")),
     };
     succeed(compiler.args(["-lpthread", "-ldl", "-lm"]));
-    succeed(&mut Command::new(program))
+    succeed(Command::new(program).current_dir(Path::new(CRATE).join("../..")))
 }
 
 fn client(name: &str) -> PathBuf {
@@ -80,6 +80,21 @@ fn a_c_client_gets_published_values_and_errors() {
 #[test]
 fn a_c_client_multiplies_matrices() {
     run(&client("matrix.c"), Linkage::Shared, &[]);
+}
+
+#[test]
+fn a_c_client_launches_kernels_and_calls_functions() {
+    let data = format!("-DDATA=\"{CRATE}/../ptxmath-image/tests/image/data\"");
+    for linkage in [Linkage::Shared, Linkage::Static] {
+        run(&client("modules.c"), linkage, &[&data]);
+    }
+}
+
+#[test]
+#[ignore = "needs `cargo xtask corpus`"]
+fn needs_toolkit_a_c_client_calls_expf() {
+    let ptx = format!("-DPTX=\"{}/functions.ptx\"", env!("PTXMATH_CORPUS"));
+    run(&client("expf.c"), Linkage::Shared, &[&ptx]);
 }
 
 #[test]
@@ -118,7 +133,7 @@ fn the_manuals_examples_print_what_it_says() {
     let manual = fs::read_to_string(Path::new(CRATE).join("../../docs/c.md")).unwrap();
     let blocks =
         |opening| manual.split(opening).skip(1).map(|rest| rest.split_once("```").unwrap().0);
-    assert_eq!((blocks("```c\n").count(), blocks("```text\n").count()), (2, 2));
+    assert_eq!((blocks("```c\n").count(), blocks("```text\n").count()), (3, 3));
     for (program, printed) in blocks("```c\n").zip(blocks("```text\n")) {
         let source = Path::new(SCRATCH).join("manual.c");
         fs::write(&source, program).unwrap();
