@@ -44,7 +44,9 @@ class Struct:
         for field in fields:
             sized = isinstance(field, (Struct, np.generic, bytes, bytearray))
             if not (sized or field is None or _is_array(field)):
-                raise TypeError(f"the field {field!r:.40} needs a size, as in np.int32(5)")
+                raise TypeError(
+                    f"the field {field!r:.40} needs a size, as in np.int32(5)"
+                )
         self._fields = [bytes(x) if isinstance(x, bytearray) else x for x in fields]
 
 
@@ -87,7 +89,11 @@ def _argument(value: Any, parameter: Parameter, buffers: list[Array]) -> object:
             return bytes(value), 1
         return (None if value is None else buffer(value),)
 
-    if value is None or _is_array(value) or isinstance(value, (Struct, bytes, bytearray)):
+    if (
+        value is None
+        or _is_array(value)
+        or isinstance(value, (Struct, bytes, bytearray))
+    ):
         return field(value)
     if isinstance(value, np.generic) and value.dtype.kind not in "biu":
         array, ty = np.asarray(value), parameter.type
@@ -186,13 +192,10 @@ def map_function(
 ) -> Any:
     """Has `run` fill the function's results from its arguments, and gives them their types."""
     parameters, results = (
-        [Parameter(*fields) for fields in group]
-        for group in module.function(function)
+        [Parameter(*fields) for fields in group] for group in module.function(function)
     )
     _check_count(function, parameters, len(arrays))
-    dtypes = [
-        dtype_of(r.type) if r.type else np.dtype(f"V{r.size}") for r in results
-    ]
+    dtypes = [dtype_of(r.type) if r.type else np.dtype(f"V{r.size}") for r in results]
     if dtype is not None:
         wanted = np.dtype(dtype)
         fits = len(results) == 1 and wanted.itemsize in (

@@ -47,7 +47,9 @@ class EmulatedDevice:
         """Drop the buffer that starts at `address`. A later access to it is a fault."""
         self._device.free(_unsigned("address", address))
 
-    def read(self, address: int, dtype: npt.DTypeLike, shape: int | Sequence[int] = 1) -> Array:
+    def read(
+        self, address: int, dtype: npt.DTypeLike, shape: int | Sequence[int] = 1
+    ) -> Array:
         """A copy of part of a buffer or variable."""
         sizes = [_unsigned("shape", n) for n in np.atleast_1d(shape).tolist()]
         size = _unsigned("size", math.prod(sizes) * np.dtype(dtype).itemsize)
@@ -94,7 +96,9 @@ class LoadedModule:
         step_budget: int | None = None,
     ) -> None:
         """As `Module.launch`. A pointer is an address, a mapped array or a view of one."""
-        launch = prepare_launch(self.module._module, entry, grid, block, args, shared_bytes)
+        launch = prepare_launch(
+            self.module._module, entry, grid, block, args, shared_bytes
+        )
         self._device.launch(self._loaded, entry, *launch, resources(step_budget))
 
     def call(
@@ -109,7 +113,9 @@ class LoadedModule:
         def run(inputs: list[Array], outputs: list[Array]) -> None:
             # The function may write to a mapped array that is also its argument.
             copies = [array.copy() for array in inputs]
-            self._device.call(self._loaded, function, copies, outputs, resources(step_budget))
+            self._device.call(
+                self._loaded, function, copies, outputs, resources(step_budget)
+            )
 
         return map_function(self.module._module, function, arrays, dtype, run)
 
