@@ -1,7 +1,10 @@
 //! A module that runs on borrowed arrays.
 
-use ptxmath_exec::{Address, Memory, Options, Parameter};
+use std::path::PathBuf;
+
+use ptxmath_exec::{Address, Error, Finding, Memory, ModuleFile, Options, Parameter};
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 
 use crate::arch::{Arch, ArchArgument};
 use crate::buffers::{self, Buffer, Region};
@@ -25,12 +28,59 @@ fn describe(parameters: &[Parameter]) -> Vec<Described> {
     parameters.iter().map(describe).collect()
 }
 
+fn options(arch: Option<ArchArgument>, fmad: bool) -> Options {
+    let options = Options::new().fmad(fmad);
+    arch.map_or(options, |arch| options.arch(arch.0))
+}
+
+#[derive(FromPyObject)]
+enum Choice {
+    Index(usize),
+    Name(String),
+}
+
+/// Line, function, concern and detail.
+type Found = (u32, String, String, String);
+
 #[pymethods]
 impl Module {
+    #[staticmethod]
+    fn read(py: Python<'_>, path: PathBuf) -> PyResult<Bound<'_, PyBytes>> {
+        Ok(PyBytes::new(py, &py.detach(|| ModuleFile::read(&path))?))
+    }
+
+    /// The text of one module of a file, and whether its multiplies are fused.
+    #[staticmethod]
+    fn extract(
+        py: Python<'_>,
+        file: &[u8],
+        arch: Option<ArchArgument>,
+        fmad: bool,
+        choice: Option<Choice>,
+    ) -> PyResult<(String, bool)> {
+        let extracted = py.detach(|| {
+            let file = ModuleFile::new(file, options(arch, fmad))?;
+            let index = match choice {
+                Some(Choice::Index(index)) => index,
+                Some(Choice::Name(name)) => file.find(&name)?,
+                None => file.only()?,
+            };
+            Ok((file.text(index)?.into_owned(), file.fmad(index)))
+        });
+        extracted.map_err(|error| match error {
+            Error::SeveralModules(_) | Error::Ambiguous { .. } => value_error(format!(
+                "{error}\nPass select= with a module's number, or a name that only it defines."
+            )),
+            Error::UnreadableModule { .. } => {
+                value_error(format!("{error}\nPass select= with another module's number."))
+            }
+            other => from_exec(other),
+        })
+    }
+
     #[new]
     fn new(py: Python<'_>, ptx: &str, arch: Option<ArchArgument>, fmad: bool) -> PyResult<Self> {
-        let options = Options::new().fmad(fmad);
-        let options = arch.map_or(options, |arch| options.arch(arch.0));
+        let options = options(arch, fmad);
         py.detach(|| ptxmath_exec::Module::new(ptx, options)).map(Self).map_err(from_exec)
     }
 
@@ -44,6 +94,22 @@ impl Module {
 
     fn function_names(&self) -> Vec<&str> {
         self.0.function_names().collect()
+    }
+
+    fn is_function(&self, name: &str) -> bool {
+        self.0.is_function(name)
+    }
+
+    /// Each kernel with the reason why it cannot run, and the findings.
+    fn check(&self, py: Python<'_>) -> (Vec<(&str, Option<String>)>, Vec<Found>) {
+        let found = |Finding { line, function, concern, detail, .. }| {
+            (line, function.to_string(), concern.to_string(), detail)
+        };
+        py.detach(|| {
+            let kernels = self.0.check_kernels();
+            let kernels = kernels.map(|(name, why)| (name, why.as_ref().map(Error::to_string)));
+            (kernels.collect(), self.0.check().into_iter().map(found).collect())
+        })
     }
 
     /// Its parameters, and the block that it requires.

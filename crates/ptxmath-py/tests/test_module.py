@@ -109,8 +109,8 @@ def test_mistakes_are_ordinary_exceptions(module, arguments, error, text):
         module.launch(*arguments)
 
 
-def test_a_path_is_not_ptx(tmp_path):
-    for path in (tmp_path / "k.ptx", "k.ptx"):
+def test_a_file_name_is_not_ptx():
+    for path in ("k.ptx", "libk.so", None):
         with pytest.raises(TypeError, match="pass the text"):
             ptxmath.Module(path)
 

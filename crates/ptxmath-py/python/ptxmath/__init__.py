@@ -7,6 +7,7 @@
 from ._approx import cos, ex2, lg2, rcp, rsqrt, sin, sqrt, tanh
 from ._arch import Device, Target, devices, parse_arch_list
 from ._arguments import Parameter, Struct
+from ._check import Finding, Report
 from ._cuda import MathFunction, compile_cuda, math_function
 from ._device import EmulatedDevice, LoadedModule
 from ._eval import eval as eval
@@ -31,12 +32,14 @@ __all__ = [
     "Device",
     "DeviceError",
     "EmulatedDevice",
+    "Finding",
     "Instruction",
     "KernelFault",
     "LoadedModule",
     "MathFunction",
     "Module",
     "Parameter",
+    "Report",
     "Struct",
     "Target",
     "ToolkitError",

@@ -1,5 +1,6 @@
 """Running PTX kernels and functions on the CPU."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,13 +9,49 @@ import numpy.typing as npt
 
 from . import _native
 from ._arch import ArchLike
-from ._arguments import Parameter, device_memory, map_function, prepare_launch, resources
+from ._arguments import (
+    Parameter,
+    device_memory,
+    map_function,
+    prepare_launch,
+    resources,
+)
 from ._arrays import Array
+from ._check import Finding, Report
 from ._native import Arch
+
+
+def _checked_text(text: str) -> str:
+    if re.fullmatch(r"(?i).*\.(ptx|cubin|fatbin|so|o)", text) or os.path.isfile(text):
+        raise TypeError(
+            f"pass the text of the PTX, or a pathlib.Path, not {text!r:.60}"
+        )
+    return text
+
+
+def _contents(source: object) -> bytes:
+    if isinstance(source, os.PathLike):
+        path = os.fsdecode(source)
+        try:
+            return _native.Module.read(path)
+        except OSError as error:
+            raise type(error)(f"cannot read {path}: {error}") from None
+    if isinstance(source, str):
+        return _checked_text(source).encode()
+    if isinstance(source, (bytes, bytearray, memoryview)):
+        return bytes(source)
+    raise TypeError(
+        f"pass the text of the PTX, bytes or a pathlib.Path, not {source!r:.60}"
+    )
 
 
 class Module:
     """PTX, ready to run on the CPU with a GPU's exact results.
+
+    It takes the text, or the bytes or `Path` of a file: PTX, or a fatbin, program, library
+    or cubin that holds some. Of several modules in one binary, `select` chooses by number
+    or by the name of a kernel or function. A C++ kernel may be named as in its source, such
+    as `reduce<float>`, wherever that is unambiguous.
 
     `arch` is the GPU to emulate: by default sm_90, or the PTX's own target if sm_90 cannot
     run it. `fmad=False` mirrors `ptxas --fmad=false`. Malformed PTX raises `ValueError` with
@@ -22,17 +59,19 @@ class Module:
     """
 
     def __init__(
-        self, ptx_text: str | bytes, arch: ArchLike | None = None, fmad: bool = True
+        self,
+        ptx_text: str | bytes | os.PathLike[str],
+        arch: ArchLike | None = None,
+        fmad: bool = True,
+        *,
+        select: str | int | None = None,
     ) -> None:
-        text = (
-            ptx_text.decode(errors="replace")
-            if isinstance(ptx_text, bytes)
-            else ptx_text
-        )
-        if not isinstance(text, str) or re.fullmatch(r"(?i).*\.ptx", text):
-            raise TypeError(
-                f"pass the text of the PTX, as Path.read_text gives it, not {text!r:.60}"
-            )
+        if isinstance(select, int) and not 0 <= select < 2**32:
+            raise ValueError(f"there is no module {select}: they are numbered from 0")
+        if isinstance(ptx_text, str) and select is None:
+            text = _checked_text(ptx_text)
+        else:
+            text, fmad = _native.Module.extract(_contents(ptx_text), arch, fmad, select)
         self._source = (text, arch, fmad)
         self._module = _native.Module(text, arch, fmad)
 
@@ -43,6 +82,11 @@ class Module:
     def arch(self) -> Arch:
         """The architecture whose results it gives."""
         return self._module.arch()
+
+    @property
+    def ptx(self) -> str:
+        """The text, to which line numbers refer."""
+        return self._source[0]
 
     @property
     def kernels(self) -> list[str]:
@@ -56,10 +100,18 @@ class Module:
 
     def parameters(self, name: str) -> list[Parameter]:
         """The parameters of a kernel or function."""
-        lookup = (
-            self._module.function if name in self.functions else self._module.kernel
-        )
+        is_function = self._module.is_function(name)
+        lookup = self._module.function if is_function else self._module.kernel
         return [Parameter(*fields) for fields in lookup(name)[0]]
+
+    def check(self) -> Report:
+        """Which kernels can run, and which results are less than certain. Nothing runs."""
+        kernels, findings = self._module.check()
+        return Report(
+            runnable=[name for name, reason in kernels if reason is None],
+            refused={name: reason for name, reason in kernels if reason is not None},
+            findings=[Finding(*fields) for fields in findings],
+        )
 
     def launch(
         self,
@@ -84,10 +136,14 @@ class Module:
         `variables` keeps the module's `.global` and `.const` variables in arrays, by name.
         `step_budget` bounds the warp instructions of each block, against endless loops.
         """
-        shape, values, buffers = prepare_launch(self._module, entry, grid, block, args, shared_bytes)
+        shape, values, buffers = prepare_launch(
+            self._module, entry, grid, block, args, shared_bytes
+        )
         variables = variables or {}
         buffers += [device_memory(array) for array in variables.values()]
-        self._module.launch(entry, shape, values, buffers, list(variables), resources(step_budget))
+        self._module.launch(
+            entry, shape, values, buffers, list(variables), resources(step_budget)
+        )
 
     def call(
         self,
