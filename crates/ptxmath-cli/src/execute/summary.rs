@@ -112,7 +112,7 @@ impl Style<'_> {
     }
 
     fn place(&self, module: usize, line: u32) -> String {
-        let module = self.numbers_modules.then(|| format!("[{module}]")).unwrap_or_default();
+        let module = if self.numbers_modules { format!("[{module}]") } else { String::new() };
         format!("{}{module}:{line}", self.path.display())
     }
 }
