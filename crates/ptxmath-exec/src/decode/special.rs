@@ -68,8 +68,7 @@ impl Decoder<'_> {
             _ => return Err(format!("the register {}", unsupported(name))),
         };
         self.uses.reserved_shared = true;
-        let operands = [self.shared_base(), self.word(offset)];
-        Ok((self.compute("add.u32", &operands), Type::U32))
+        Ok((self.word(offset), Type::U32))
     }
 
     /// The registers that tell the time, or where a thread runs.

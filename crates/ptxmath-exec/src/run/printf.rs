@@ -4,7 +4,7 @@ use fish_printf::{Arg, printf_c_locale};
 
 use super::Step;
 
-/// CUDA prints the conversions past these as they stand.
+/// CUDA prints rubbish for the conversions past these. Here they stand as they are.
 const MAX_ARGUMENTS: u64 = 32;
 /// Of the format, of a string, and of a width or precision.
 const MAX_TEXT_BYTES: u64 = 1 << 16;
@@ -13,13 +13,14 @@ struct Reader<F> {
     read: F,
     /// The address of the next argument, before it is aligned.
     next: u64,
+    count: u64,
 }
 
 impl<F: FnMut(u64, &mut [u8]) -> Step> Reader<F> {
     fn argument(&mut self, size: u64) -> Step<u64> {
         let (mut bytes, address) = ([0; 8], self.next.wrapping_add(size - 1) & !(size - 1));
         (self.read)(address, &mut bytes[..size as usize])?;
-        self.next = address.wrapping_add(size);
+        (self.next, self.count) = (address.wrapping_add(size), self.count + 1);
         Ok(u64::from_le_bytes(bytes))
     }
 
@@ -35,23 +36,13 @@ impl<F: FnMut(u64, &mut [u8]) -> Step> Reader<F> {
         Ok(String::from_utf8_lossy(&text).into_owned())
     }
 
-    /// Takes a conversion without its `%`, length and letter. Each `*` becomes its argument.
-    fn options(&mut self, options: &str) -> Step<String> {
-        let mut filled = String::new();
-        for letter in options.chars() {
-            let value = if letter == '*' { Some(self.argument(4)? as i32) } else { None };
-            match value {
-                None => filled.push(letter),
-                Some(..0) if filled.ends_with('.') => drop(filled.pop()),
-                Some(value) => filled += &value.to_string(),
-            }
-        }
-        Ok(filled)
-    }
-
-    /// `None` if CUDA has no such conversion.
+    /// `None` if CUDA has no such conversion. It takes a width from an argument, but no precision.
     fn conversion(&mut self, options: &str, length: &str, letter: char) -> Step<Option<String>> {
-        let options = self.options(options)?;
+        let options = match options.split_once('*') {
+            None => options.to_owned(),
+            Some((flags, rest)) if flags.contains('.') || rest.contains('*') => return Ok(None),
+            Some((flags, rest)) => format!("{flags}{}{rest}", self.argument(4)? as i32),
+        };
         let bits: u8 = match length {
             "" => 32,
             "h" => 16,
@@ -101,8 +92,8 @@ pub(super) fn format(
     arguments: u64,
     read: impl FnMut(u64, &mut [u8]) -> Step,
 ) -> Step<(String, u64)> {
-    let mut reader = Reader { read, next: arguments };
-    let (format, mut text, mut count) = (reader.string(format)?, String::new(), 0);
+    let mut reader = Reader { read, next: arguments, count: 0 };
+    let (format, mut text) = (reader.string(format)?, String::new());
     let mut rest = format.as_str();
     while let Some((plain, after)) = rest.split_once('%') {
         let lengthened = after.trim_start_matches(|letter: char| {
@@ -116,8 +107,8 @@ pub(super) fn format(
         let mut letters = lettered.chars();
         let converted = match letters.next() {
             Some('%') => Some("%".to_owned()),
-            Some(letter) if count < MAX_ARGUMENTS => {
-                reader.conversion(options, length, letter)?.inspect(|_| count += 1)
+            Some(letter) if reader.count < MAX_ARGUMENTS => {
+                reader.conversion(options, length, letter)?
             }
             _ => None,
         };
@@ -126,5 +117,5 @@ pub(super) fn format(
             converted.as_deref().unwrap_or(&rest[plain.len()..rest.len() - letters.as_str().len()]);
         rest = letters.as_str();
     }
-    Ok((text + rest, count))
+    Ok((text + rest, reader.count))
 }

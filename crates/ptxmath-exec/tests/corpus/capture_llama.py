@@ -88,7 +88,10 @@ def main(folder: Path) -> None:
 
     kernels, texts, steps = {}, {}, []
     for source, metadata, grid, arguments in launches:
-        texts[source.name] = f"\n\n@triton.jit\n{source.fn.src.rstrip()}\n"
+        scope = source.fn.fn.__globals__
+        helpers = {name: scope[name] for name in scope if name.startswith("_triton_helper_fn")}
+        for name, function in (helpers | {source.name: source.fn}).items():
+            texts[name] = f"\n\n@triton.jit\n{function.src.rstrip()}\n"
         kernels[source.name] = {
             "signature": source.signature,
             "constants": [[at, value] for (at,), value in source.constants.items()],

@@ -9,6 +9,7 @@ from pathlib import Path
 import cases
 import cutlass_products
 import inductor_kernels
+import llama
 import triton_kernels
 import triton_products
 from triton.compiler import ASTSource
@@ -57,7 +58,7 @@ def main(nvcc, folder):
             cases.triton_case(f"triton_{name}", launches, folder)
             for name, launches in triton_products.CASES.items()
         ]
-    (folder / "cases.json").write_text(json.dumps(described + cutlass.result()))
+    (folder / "cases.json").write_text(json.dumps([*described, *cutlass.result(), llama.case(folder)]))
 
 
 if __name__ == "__main__":

@@ -150,7 +150,9 @@ fn modern(file: &str) -> Vec<Case> {
         let launch = if kernel == "grid_sync" { launch.cooperative() } else { launch };
         single(&format!("{file}/{kernel}"), ptx(file), kernel, launch, inputs)
     };
-    kernels.map(case).into()
+    // With `-G`, an H200 lets most of a block's first warp fall behind `grid.sync()`.
+    let is_sound = |(kernel, _): &(&str, _)| (file, *kernel) != ("modern_debug", "grid_sync");
+    kernels.into_iter().filter(is_sound).map(case).collect()
 }
 
 fn cub() -> Vec<Case> {

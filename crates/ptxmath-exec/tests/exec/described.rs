@@ -110,6 +110,8 @@ fn named(name: &str) -> Case {
 }
 
 mod needs_toolkit {
+    use sha2::{Digest, Sha256};
+
     use super::*;
 
     /// A recording of a launch that was set up wrongly would prove little.
@@ -136,6 +138,17 @@ mod needs_toolkit {
                 );
             }
         }
+    }
+
+    #[test]
+    #[ignore = "needs `cargo xtask corpus`"]
+    fn the_llama_gives_the_logits_that_pytorch_got() {
+        let capture: serde_json::Value =
+            serde_json::from_str(include_str!("../corpus/llama.json")).unwrap();
+        let (logits, buffers) =
+            (&capture["logits"], named("llama").on_cpu(Control::new()).unwrap());
+        let digest = Sha256::digest(&buffers[logits["buffer"].as_u64().unwrap() as usize]);
+        assert_eq!(logits["sha256"], format!("{digest:x}"));
     }
 
     /// A compiler that chose other instructions would leave them untested.

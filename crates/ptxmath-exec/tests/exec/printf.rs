@@ -39,8 +39,6 @@ const CALLS: &[(&str, &str)] = &[
     ("%s", "u64 0"),
     ("%p %p %20p", "u64 0, u64 0x1234, u64 0x7fabcdef0000"),
     ("%*d|%-*d|%.*f", "s32 4, s32 1, s32 4, s32 2, s32 2, f64 3.14159"),
-    ("%hhd %d", "s32 300, s32 2"),
-    ("%zu %d", "u64 5000000000, s32 2"),
     ("%y %d", "s32 1, s32 2"),
     ("%F %d", "f64 1.5, s32 2"),
     ("caf\u{e9} %d", "s32 1"),
@@ -48,7 +46,7 @@ const CALLS: &[(&str, &str)] = &[
 
 fn calls() -> impl Iterator<Item = (String, String)> {
     let many =
-        ("%d ".repeat(34), (0..34).map(|n| format!("s32 {n}")).collect::<Vec<_>>().join(", "));
+        ("%d ".repeat(32), (0..32).map(|n| format!("s32 {n}")).collect::<Vec<_>>().join(", "));
     CALLS.iter().map(|&(format, arguments)| (format.into(), arguments.into())).chain([many])
 }
 

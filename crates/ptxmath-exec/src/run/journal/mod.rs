@@ -7,7 +7,7 @@ use std::ops::Range;
 
 pub(super) use commit::commit;
 use page::{Key, PAGE_BYTES, Page, Reduction, strided_words};
-use ptxmath::atomic::Atomic;
+use ptxmath::atomic::{Atomic, Space};
 use rustc_hash::FxHashMap;
 
 use super::{Step, Stop};
@@ -234,9 +234,15 @@ impl Journal {
 
     /// Puts off an atomic, so that it does not count as a read. `at` is a multiple of its size.
     #[inline]
-    pub(super) fn reduce(&mut self, region: usize, at: usize, atomic: Atomic, operand: u64) {
+    pub(super) fn reduce(
+        &mut self,
+        region: usize,
+        at: usize,
+        (atomic, rules): (Atomic, Space),
+        operand: u64,
+    ) {
         self.uses[region].written.include(at, at + atomic.ty().bytes());
-        let reduction = Reduction { at: (at % PAGE_BYTES) as u16, atomic, operand };
+        let reduction = Reduction { at: (at % PAGE_BYTES) as u16, atomic, rules, operand };
         let place = self.page(Key::new(region, at));
         self.pages[place].reduced.insert(reduction.place());
         self.pages[place].reductions.push(reduction);

@@ -114,6 +114,8 @@ pub(super) struct Reduction {
     /// Within its page.
     pub(super) at: u16,
     pub(super) atomic: Atomic,
+    /// The space whose treatment of floats it has.
+    pub(super) rules: Space,
     pub(super) operand: u64,
 }
 
@@ -123,7 +125,7 @@ impl Reduction {
     }
 
     pub(super) fn apply(&self, page: &mut [u8]) {
-        let change = |old| self.atomic.apply(Space::Global, old, [self.operand, 0]);
+        let change = |old| self.atomic.apply(self.rules, old, [self.operand, 0]);
         update(&mut page[self.place()], change);
     }
 }

@@ -40,10 +40,10 @@ impl Descriptor {
         let (width, leading, stride) =
             (self.swizzle_bytes.max(CHUNK), self.leading_bytes, self.stride_bytes);
         // From eight rows to the next eight, and from one width of a row to the next.
-        let (down, across) = match (transposed, self.swizzle_bytes) {
-            (true, 0) => (leading, stride),
-            (false, 0) | (true, _) => (stride, leading),
-            (false, _) => (stride, width),
+        let (down, across) = if transposed && self.swizzle_bytes == 0 {
+            (leading, stride)
+        } else {
+            (stride, leading)
         };
         for (row, to) in to.chunks_exact_mut(row_bytes).enumerate() {
             let start = self.start + row / 8 * down + row % 8 * width;

@@ -49,7 +49,7 @@ impl BlockMemory {
                         let memory =
                             Some(&regions[index]).filter(|region| region.is_writable())?.bytes();
                         if is_reduction && at.is_multiple_of(size) {
-                            journal.reduce(index, at, atomic, operands[0]);
+                            journal.reduce(index, at, (atomic, Space::Global), operands[0]);
                             return Some([0; 2]);
                         }
                         let bytes = &mut [0; 8][..size];

@@ -1,5 +1,6 @@
 //! Accesses of any length by one thread.
 
+use ptxmath::Type;
 use ptxmath::atomic::{Atomic, Space as AtomicSpace};
 
 use super::target::Store;
@@ -22,6 +23,25 @@ impl Pointer {
     pub(in crate::run) fn new(lane: usize, space: Space, address: u64, align: usize) -> Self {
         let address = if space.is_wide() { address } else { address & u64::from(u32::MAX) };
         Self { lane, space, address, align }
+    }
+}
+
+/// How a bulk copy combines each element with what is there.
+#[derive(Clone, Copy)]
+pub(in crate::run) struct Reduction {
+    atomic: Atomic,
+    rules: AtomicSpace,
+}
+
+impl Reduction {
+    /// Whatever the manual says, an f32 sum keeps subnormals, as an atomic in shared memory does,
+    /// unless a tensor map has it flush them.
+    pub(super) fn new(atomic: Atomic, flushes: bool) -> Self {
+        let is_like_shared = atomic.ty() == Type::F32 && !flushes;
+        Self {
+            atomic,
+            rules: if is_like_shared { AtomicSpace::Shared } else { AtomicSpace::Global },
+        }
     }
 }
 
@@ -79,33 +99,33 @@ impl BlockMemory {
         &mut self,
         to: Pointer,
         from: &[u8],
-        reduction: Option<Atomic>,
+        reduction: Option<Reduction>,
         view: &mut View,
     ) -> Step {
         let (store, at) = self.locate("a write", to, from.len(), view)?;
-        let write = |space, memory: &mut [u8]| match reduction {
+        let write = |memory: &mut [u8]| match reduction {
             None => memory[at..][..from.len()].copy_from_slice(from),
-            Some(atomic) => {
+            Some(Reduction { atomic, rules }) => {
                 let size = atomic.ty().bytes();
                 for (to, from) in memory[at..].chunks_exact_mut(size).zip(from.chunks_exact(size)) {
-                    update(to, |old| atomic.apply(space, old, [little_endian(from), 0]));
+                    update(to, |old| atomic.apply(rules, old, [little_endian(from), 0]));
                 }
             }
         };
         match (store, &mut *view) {
-            (Store::Shared(rank), _) => write(AtomicSpace::Shared, self.cluster.shared_mut(rank)),
+            (Store::Shared(rank), _) => write(self.cluster.shared_mut(rank)),
             (Store::Region(index), View::InTurn(regions)) if regions[index].is_writable() => {
-                write(AtomicSpace::Global, regions.all_mut()[index].bytes_mut());
+                write(regions.all_mut()[index].bytes_mut());
             }
             (Store::Region(index), View::Ahead { regions, journal, .. })
                 if regions[index].is_writable() =>
             {
                 match reduction {
                     None => journal.write(index, regions[index].bytes(), at, from),
-                    Some(atomic) if at.is_multiple_of(atomic.ty().bytes()) => {
+                    Some(Reduction { atomic, rules }) if at.is_multiple_of(atomic.ty().bytes()) => {
                         let size = atomic.ty().bytes();
                         for (at, from) in (at..).step_by(size).zip(from.chunks_exact(size)) {
-                            journal.reduce(index, at, atomic, little_endian(from));
+                            journal.reduce(index, at, (atomic, rules), little_endian(from));
                         }
                     }
                     Some(_) => view.require_turn()?,

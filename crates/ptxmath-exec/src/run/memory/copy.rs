@@ -1,7 +1,6 @@
 //! Asynchronous copies, which are made at once.
 
-use ptxmath::atomic::Atomic;
-
+use super::bytes::Reduction;
 use super::{BlockMemory, Pointer, View};
 use crate::address::RANK_SHIFT;
 use crate::ir::{Access, Completion, CopyOp, MbarrierOp, Op, Space, Width};
@@ -85,15 +84,20 @@ impl BlockMemory {
                 self.read_bytes(pointer(1, from, BULK_ALIGN), buffer, view)?;
                 let (to, signal) = (pointer(0, to, BULK_ALIGN), signal(completion, &values[3..]));
                 self.deliver(to, signal, buffer.len(), view, |memory, to, view| {
-                    memory.write_bytes(to, buffer, reduction, view)
+                    memory.write_bytes(
+                        to,
+                        buffer,
+                        reduction.map(|atomic| Reduction::new(atomic, false)),
+                        view,
+                    )
                 })
             }
             CopyOp::Tensor { tile, rank, reduction, completion } => {
                 let tensor = self.tensor(lane, values[1], &values[2..2 + rank], view)?;
                 let tile = pointer(0, tile, super::tensor::TILE_ALIGN);
                 if completion == Completion::Group {
-                    let reduction: Option<Atomic> =
-                        reduction.map(|operation| tensor.atomic(operation)).transpose()?;
+                    let reduction =
+                        reduction.map(|operation| tensor.reduction(operation)).transpose()?;
                     return self.store_tile(&tensor, tile, reduction, buffer, view);
                 }
                 self.read_box(&tensor, buffer, view)?;

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use ptxmath::atomic::{Atomic, Operation};
 use ptxmath::{Evaluator, Type};
 
+use super::bytes::Reduction;
 use super::copy::BULK_ALIGN;
 use super::{BlockMemory, Pointer, View, swizzled};
 use crate::TensorElement;
@@ -50,31 +51,26 @@ impl Tensor {
         self.axes[1..].iter().map(|axis| axis.count).product()
     }
 
-    /// Visits each stretch of the box that lies in the tensor, with its place in the box.
-    fn each_run(&self, mut visit: impl FnMut(Pointer, Range<usize>) -> Step) -> Step {
-        let (inner, size) = (&self.axes[0], self.element.bytes());
-        let run = if inner.step == 1 { inner.count } else { 1 };
+    /// Visits the part of each row of the box that lies in the tensor, with its place in the box.
+    /// The tensor's rows count as a multiple of `unit` bytes long.
+    fn each_run(&self, unit: usize, mut visit: impl FnMut(Pointer, Range<usize>) -> Step) -> Step {
+        let (inner, size) = (&self.axes[0], self.element.bytes() as i64);
+        let (start, end) =
+            (inner.start * size, ((inner.size * size) as u64).next_multiple_of(unit as u64));
+        let (low, high) = (start.max(0), (end as i64).min(start + self.row_bytes() as i64));
         for row in 0..self.rows() {
-            let (mut rest, mut address, mut is_inside) = (row, self.address, true);
+            let (mut rest, mut address, mut is_inside) = (row, self.address, low < high);
             for axis in &self.axes[1..] {
                 let index = axis.start + (rest % axis.count) as i64 * axis.step;
                 is_inside &= (0..axis.size).contains(&index);
                 address = address.wrapping_add(axis.stride.wrapping_mul(index as u64));
                 rest /= axis.count;
             }
-            for first in (0..inner.count).step_by(run).filter(|_| is_inside) {
-                let index = inner.start + first as i64 * inner.step;
-                let (low, high) = (index.max(0), inner.size.min(index + run as i64));
-                if low < high {
-                    let at = row * self.row_bytes() + (first + (low - index) as usize) * size;
-                    let pointer = Pointer::new(
-                        self.lane,
-                        Space::Global,
-                        address.wrapping_add(low as u64 * size as u64),
-                        size,
-                    );
-                    visit(pointer, at..at + (high - low) as usize * size)?;
-                }
+            if is_inside {
+                let at = row * self.row_bytes() + (low - start) as usize;
+                let address = address.wrapping_add_signed(low);
+                let pointer = Pointer::new(self.lane, Space::Global, address, size as usize);
+                visit(pointer, at..at + (high - low) as usize)?;
             }
         }
         Ok(())
@@ -100,7 +96,7 @@ impl Tensor {
         })
     }
 
-    pub(super) fn atomic(&self, operation: Operation) -> Step<Atomic> {
+    pub(super) fn reduction(&self, operation: Operation) -> Step<Reduction> {
         use TensorElement::*;
         let is_bitwise = matches!(operation, Operation::And | Operation::Or | Operation::Xor);
         let ty = match self.element {
@@ -118,6 +114,7 @@ impl Tensor {
         };
         let text = || format!("a tensor of {:?} has no reduction {operation:?}", self.element);
         ty.and_then(|ty| Atomic::new(operation, ty))
+            .map(|atomic| Reduction::new(atomic, self.element == F32Ftz))
             .ok_or_else(|| Stop::bad_operand(self.lane, text()))
     }
 }
@@ -182,7 +179,7 @@ impl BlockMemory {
         static TO_TF32: LazyLock<Evaluator> = LazyLock::new(|| builtin("cvt.rn.tf32.f32"));
         buffer.resize(tensor.rows() * tensor.row_bytes(), 0);
         buffer.as_chunks_mut().0.fill(if tensor.fills_with_nan { NAN_FILL } else { [0; 2] });
-        tensor.each_run(|from, part| {
+        tensor.each_run(1, |from, part| {
             self.read_bytes(from, &mut buffer[part.clone()], view)?;
             if matches!(tensor.element, TensorElement::Tf32 | TensorElement::Tf32Ftz) {
                 for bytes in buffer[part].as_chunks_mut().0 {
@@ -210,7 +207,7 @@ impl BlockMemory {
         &mut self,
         tensor: &Tensor,
         tile: Pointer,
-        reduction: Option<Atomic>,
+        reduction: Option<Reduction>,
         buffer: &mut Vec<u8>,
         view: &mut View,
     ) -> Step {
@@ -222,6 +219,7 @@ impl BlockMemory {
         }
         buffer.resize(tensor.rows() * tensor.row_bytes(), 0);
         tensor.each_part(tile, |from, part| self.read_bytes(from, &mut buffer[part], view))?;
-        tensor.each_run(|to, part| self.write_bytes(to, &buffer[part], reduction, view))
+        // A GPU stores 16 bytes at a time, even where a row ends within them.
+        tensor.each_run(BULK_ALIGN, |to, part| self.write_bytes(to, &buffer[part], reduction, view))
     }
 }
