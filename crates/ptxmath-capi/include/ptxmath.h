@@ -157,7 +157,7 @@ typedef struct ptxmath_launch {
    */
   size_t struct_size;
   /**
-   * Blocks in x, y and z. Here and in `block`, 0 in y or z means 1.
+   * Blocks in x, y and z. Here and in `block` and `cluster`, 0 in y or z means 1.
    */
   uint32_t grid[3];
   /**
@@ -165,13 +165,17 @@ typedef struct ptxmath_launch {
    */
   uint32_t block[3];
   /**
+   * Blocks of a cluster, or zeros for what the kernel requires, if anything.
+   */
+  uint32_t cluster[3];
+  /**
    * Dynamic shared memory of a block.
    */
   uint32_t shared_bytes;
   /**
    * The most host threads to use, which changes no bit. 0 is the calling thread alone.
    */
-  uint32_t threads;
+  size_t threads;
   /**
    * The warp instructions after which a block is stopped, or 0 for 2^27.
    */
@@ -184,6 +188,15 @@ typedef struct ptxmath_launch {
    * How many `variables` there are.
    */
   size_t variable_count;
+  /**
+   * Gets the text of each printf, which has no NUL at its end, one call at a time and in block
+   * order. If it is null, the text is dropped.
+   */
+  void (*print)(void *context, const char *text, size_t size);
+  /**
+   * The first argument of `print`.
+   */
+  void *print_context;
 } ptxmath_launch;
 
 /**

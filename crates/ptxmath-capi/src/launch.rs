@@ -28,25 +28,32 @@ pub struct ptxmath_variable {
 pub struct ptxmath_launch {
     /// sizeof(ptxmath_launch)
     pub struct_size: usize,
-    /// Blocks in x, y and z. Here and in `block`, 0 in y or z means 1.
+    /// Blocks in x, y and z. Here and in `block` and `cluster`, 0 in y or z means 1.
     pub grid: [u32; 3],
     /// Threads of a block, or zeros for the size that the kernel requires, as Triton's do.
     pub block: [u32; 3],
+    /// Blocks of a cluster, or zeros for what the kernel requires, if anything.
+    pub cluster: [u32; 3],
     /// Dynamic shared memory of a block.
     pub shared_bytes: u32,
     /// The most host threads to use, which changes no bit. 0 is the calling thread alone.
-    pub threads: u32,
+    pub threads: usize,
     /// The warp instructions after which a block is stopped, or 0 for 2^27.
     pub step_budget: u64,
     /// Variables that are not among these start each launch from their initialisers.
     pub variables: *const ptxmath_variable,
     /// How many `variables` there are.
     pub variable_count: usize,
+    /// Gets the text of each printf, which has no NUL at its end, one call at a time and in block
+    /// order. If it is null, the text is dropped.
+    pub print: Option<unsafe extern "C" fn(context: *mut c_void, text: *const c_char, size: usize)>,
+    /// The first argument of `print`.
+    pub print_context: *mut c_void,
 }
 
 /// The size of the first version. A new field goes at the end, is valid as zeros, and leaves no
 /// padding, which an older library would take for a field that is set.
-const FIRST_LAUNCH_BYTES: usize = offset_of!(ptxmath_launch, variable_count) + size_of::<usize>();
+const FIRST_LAUNCH_BYTES: usize = offset_of!(ptxmath_launch, print_context) + size_of::<usize>();
 /// Past this, `struct_size` was surely never set.
 const MAX_LAUNCH_BYTES: usize = 4096;
 
@@ -85,11 +92,12 @@ impl ptxmath_launch {
         let block =
             if self.block == [0; 3] { kernel.required_block() } else { Some(filled(self.block)) };
         let block = block.ok_or_else(|| bad("the kernel requires no block size, so give one"))?;
-        Ok(Launch::new(filled(self.grid), block).with_shared_bytes(self.shared_bytes))
+        let launch = Launch::new(filled(self.grid), block).with_shared_bytes(self.shared_bytes);
+        Ok(if self.cluster == [0; 3] { launch } else { launch.with_cluster(filled(self.cluster)) })
     }
 
     fn control(&self) -> Control<'static> {
-        let control = Control::new().threads(self.threads.max(1) as usize);
+        let control = Control::new().threads(self.threads.max(1));
         if self.step_budget == 0 { control } else { control.step_budget(self.step_budget) }
     }
 
@@ -158,7 +166,13 @@ pub unsafe extern "C" fn ptxmath_module_launch(
         launch.bind(&buffers, &mut memory)?;
         let placed = |address: Address| address.buffer_index().map_or(address, |at| addresses[at]);
         let values: Vec<Argument> = values.iter().map(|value| value.relocate(&placed)).collect();
-        Ok(kernel.launch(launch.shape(&kernel)?, &values, &mut memory, launch.control())?)
+        let (print, context) = (launch.print, launch.print_context.expose_provenance());
+        let sink = |text: &str| {
+            let context = ptr::with_exposed_provenance_mut(context);
+            print.inspect(|print| print(context, text.as_ptr().cast(), text.len()));
+        };
+        let control = launch.control().print_to(&sink);
+        Ok(kernel.launch(launch.shape(&kernel)?, &values, &mut memory, control)?)
     })
 }
 

@@ -2,8 +2,9 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
+use std::{mem, thread};
 
 use ptxmath::Type;
 use ptxmath_exec::{Address, Argument, Control, Launch};
@@ -13,11 +14,12 @@ use crate::errors::{from_exec, value_error};
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
 
-/// The grid, the block and the dynamic shared memory.
-pub(crate) type Shape = ([u32; 3], [u32; 3], u32);
+/// The grid, the block, the dynamic shared memory and any cluster.
+pub(crate) type Shape = ([u32; 3], [u32; 3], u32, Option<[u32; 3]>);
 
-pub(crate) fn launch((grid, block, shared_bytes): Shape) -> Launch {
-    Launch::new(grid, block).with_shared_bytes(shared_bytes)
+pub(crate) fn launch((grid, block, shared_bytes, cluster): Shape) -> Launch {
+    let launch = Launch::new(grid, block).with_shared_bytes(shared_bytes);
+    cluster.map_or(launch, |size| launch.with_cluster(size))
 }
 
 /// A kernel's argument. Arrays are named by their place in the list of buffers.
@@ -54,19 +56,27 @@ pub(crate) fn arguments(values: Vec<Value>, addresses: &[Address]) -> PyResult<V
     values.into_iter().map(argument).collect()
 }
 
-/// The number of host threads or 0 for the executor's choice, and any step budget.
-pub(crate) type Resources = (usize, Option<u64>);
+/// The number of host threads or 0 for the executor's choice, any step budget, and what to call
+/// with printed text.
+pub(crate) type Resources = (usize, Option<u64>, Py<PyAny>);
 
-/// Runs `work` on another thread, while this one looks for signals and otherwise frees the GIL.
+/// Runs `work` on another thread. This one passes on what it prints and looks for signals, and
+/// otherwise frees the GIL.
 pub(crate) fn interruptible(
     py: Python<'_>,
-    (threads, step_budget): Resources,
+    (threads, step_budget, write): Resources,
     work: impl FnOnce(Control<'_>) -> Result<(), ptxmath_exec::Error> + Send,
 ) -> PyResult<()> {
-    let cancel = AtomicBool::new(false);
-    let control = Control::new().threads(threads).cancel_on(&cancel);
+    let (cancel, unwritten) = (AtomicBool::new(false), Mutex::new(String::new()));
+    let unwritten = || unwritten.lock().unwrap_or_else(PoisonError::into_inner);
+    let keep = |text: &str| unwritten().push_str(text);
+    let flush = |py: Python<'_>| {
+        let text = mem::take(&mut *unwritten());
+        if text.is_empty() { Ok(()) } else { write.call1(py, (text,)).map(drop) }
+    };
+    let control = Control::new().threads(threads).cancel_on(&cancel).print_to(&keep);
     let control = step_budget.map_or(control, |budget| control.step_budget(budget));
-    py.detach(|| {
+    let outcome = py.detach(|| {
         thread::scope(|scope| {
             let (sender, receiver) = mpsc::channel();
             thread::Builder::new().spawn_scoped(scope, move || sender.send(work(control)))?;
@@ -76,11 +86,12 @@ pub(crate) fn interruptible(
                     // The worker panicked, which the scope passes on.
                     Err(RecvTimeoutError::Disconnected) => return Ok(()),
                     Err(RecvTimeoutError::Timeout) => {
-                        Python::attach(|py| py.check_signals())
+                        Python::attach(|py| flush(py).and_then(|()| py.check_signals()))
                             .inspect_err(|_| cancel.store(true, Ordering::Relaxed))?;
                     }
                 }
             }
         })
-    })
+    });
+    outcome.and(flush(py))
 }

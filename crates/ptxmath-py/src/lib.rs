@@ -12,6 +12,7 @@ mod instruction;
 mod launch;
 mod matmul;
 mod module;
+mod tensor_map;
 
 #[pyo3::pymodule]
 mod _native {
@@ -29,6 +30,8 @@ mod _native {
     use crate::matmul::TensorCore;
     #[pymodule_export]
     use crate::module::Module;
+    #[pymodule_export]
+    use crate::tensor_map::encode_tensor_map;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -10,7 +10,7 @@ LOCATED = """.version 8.0 .target sm_90 .address_size 64
 .entry late() {
     .reg .u32 x;
     .loc 1 12 0
-    mov.u32 x, %clock;
+    mov.u32 x, %pm0;
 }
 .entry wild(.param .u64 p) {
     .reg .u64 a;
@@ -27,7 +27,7 @@ def test_unsupported_ptx_has_its_own_exception_with_the_source_line():
     error = pickle.loads(pickle.dumps(caught.value))
     assert isinstance(error, ptxmath.UnsupportedPTX)
     assert (error.function, error.line, error.origin) == ("late", 6, ("model.py", 12))
-    assert "%clock" in error.reason
+    assert "%pm0" in error.reason
 
 
 def test_a_fault_is_data():

@@ -15,6 +15,7 @@ use crate::{Answer, output};
   unsupported   it cannot run, nor can any kernel or function that reaches it
   ptxas         the result rests on the model of what ptxas fuses and folds
   atomic-order  the GPU's result depends on the order of floating-point atomics
+  varies        it reads the time, or where a thread runs, which differ on a GPU
   assumed       nobody has measured the instruction on this architecture
   nonstandard   it runs here, but ptxas refuses the spelling
 

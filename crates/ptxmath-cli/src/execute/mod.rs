@@ -9,6 +9,8 @@ pub(crate) mod run;
 mod source;
 mod summary;
 
+use std::io::Write;
+
 use anyhow::ensure;
 use ptxmath_exec::{Control, Parameter, limits};
 
@@ -35,7 +37,8 @@ struct Running {
 
 impl Running {
     fn control(&self) -> Control<'static> {
-        Control::new().threads(self.threads).step_budget(self.step_budget)
+        let control = Control::new().threads(self.threads).step_budget(self.step_budget);
+        control.print_to(&|text| _ = output::Stdout.write_all(text.as_bytes()))
     }
 
     fn gpu(&self) -> anyhow::Result<Option<Gpu>> {

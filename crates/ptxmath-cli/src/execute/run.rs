@@ -44,6 +44,12 @@ pub(crate) struct Args {
     /// Threads in a block [default: the kernel's .reqntid, which Triton writes].
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = dimensions)]
     block: Option<[u32; 3]>,
+    /// Blocks in a cluster [default: the kernel's .reqnctapercluster]. The grid counts blocks.
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = dimensions)]
+    cluster: Option<[u32; 3]>,
+    /// Launch on the GPU as cudaLaunchCooperativeKernel does. The CPU needs no telling.
+    #[arg(long)]
+    cooperative: bool,
     /// Dynamic shared memory of a block. Triton gives it as `metadata.shared`.
     #[arg(long, value_name = "BYTES", default_value_t = 0)]
     shared_bytes: u32,
@@ -75,7 +81,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
         .block
         .or(kernel.required_block())
         .context("the kernel has no .reqntid: give --block")?;
-    let launch = Launch::new(args.grid, block).with_shared_bytes(args.shared_bytes);
+    let mut launch = Launch::new(args.grid, block).with_shared_bytes(args.shared_bytes);
+    (launch.cluster, launch.is_cooperative) = (args.cluster, args.cooperative);
     let (texts, parameters) = (trimmed(&args.arguments), kernel.parameters());
     check_count(texts.len() == parameters.len(), name, parameters, texts.len())?;
     let mut buffers = Vec::new();

@@ -170,6 +170,19 @@ fn a_bad_launch_says_why_and_writes_nothing() {
 }
 
 #[test]
+fn a_cluster_prints_in_block_order() {
+    let folder = Folder::new();
+    let ptx = ".version 8.0 .target sm_90 .address_size 64
+        .extern .func (.param .b32 n) vprintf(.param .b64 format, .param .b64 values);
+        .global .b8 text[] = {37, 100, 32, 0};
+        .entry ranks() { .local .b32 list; .reg .b64 a, b; .reg .b32 x;
+            mov.u32 x, %cluster_ctarank; st.local.b32 [list], x;
+            cvta.local.u64 b, list; cvta.global.u64 a, text; call (x), vprintf, (a, b); }";
+    fs::write(folder.0.path().join("ranks.ptx"), ptx).unwrap();
+    assert_eq!(folder.run("run ranks.ptx ranks --grid 6 --block 1 --cluster 3", 0), "0 1 2 0 1 2 ");
+}
+
+#[test]
 fn check_fails_for_what_cannot_run_and_when_strict() {
     let report = json(&format!("check {EXAMPLE}"), 0);
     assert_eq!(

@@ -66,12 +66,14 @@ const GATES: &[(&str, u8, u32)] = &[
 
     ("wmma", 60, 70),
     ("wmma m8n32k16|m32n8k16", 61, 70),
+    ("wmma aligned", 63, 70),
     ("wmma s8|u8|s32", 63, 72),
     ("wmma s4|u4|b1", 63, 75),
     ("wmma bf16|tf32|f64", 70, 80),
     ("mma !wmma", 64, 70),
     ("mma m16n8k8|s32 !wmma", 65, 75),
     ("mma m16n8k16|m16n8k32|m16n8k64|m16n8k128|m16n8k256|bf16|tf32|f64", 70, 80),
+    ("mma m8n8k128 !wmma", 70, 75),
     ("mma sp|and", 71, 80),
     ("mma f64 !m8n8k4", 78, 90),
     ("mma e4m3|e5m2", 84, 89),
@@ -82,9 +84,14 @@ const GATES: &[(&str, u8, u32)] = &[
     ("wgmma s8 u8", 84, 90),
 
     ("cp|mbarrier", 70, 80),
-    ("parity", 71, 80),
+    ("parity|arrival_without_state", 71, 80),
+    ("arrival_with_count", 78, 90),
     ("try_wait|shared::cluster|mapa|getctarank", 78, 90),
     ("bulk|expect_tx|complete_tx|mbarrier_init", 80, 90),
+    ("mbarrier acquire|release|cta|cluster", 80, 80),
+    ("barrier cluster acquire|release|relaxed", 80, 90),
+    ("mbarrier relaxed !expect_tx !complete_tx", 86, 90),
+    ("cp bulk shared::cta.global", 86, 90),
     ("st|red async", 81, 90),
     ("tensormap !prefetch", 83, 90),
     ("sync_restrict", 86, 90),
@@ -153,6 +160,11 @@ impl Availability {
             true => opcode.contains(wanted),
             false => opcode.split('.').any(|word| is(word, wanted)),
         })
+    }
+
+    /// For an instruction whose operands call for a later version than its opcode does.
+    pub(super) fn check_operands(&self, opcode: &str, feature: &str) -> Decoded {
+        self.check(opcode, |wanted| wanted == feature)
     }
 
     /// A special register or a directive.

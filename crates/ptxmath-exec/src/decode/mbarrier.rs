@@ -45,6 +45,13 @@ impl Decoder<'_> {
             ("arrive" | "arrive_drop", [state, address, count @ ..])
                 if (usize::from(needs_count)..=1).contains(&count.len()) =>
             {
+                let opcode = &words.instruction.opcode;
+                if *state == Operand::Sink {
+                    self.availability.check_operands(opcode, "arrival_without_state")?;
+                }
+                if count.len() > usize::from(needs_count) {
+                    self.availability.check_operands(opcode, "arrival_with_count")?;
+                }
                 let state = Some((state, Type::B64)).filter(|_| *state != Operand::Sink);
                 (
                     MbarrierOp::Arrive { drops: action == "arrive_drop" },

@@ -25,6 +25,7 @@ from ._native import (
     convert_arch_list,
     instructions,
 )
+from ._tensor_map import TensorMap
 
 # `eval` is left out, so that a star import does not hide the built-in.
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "Report",
     "Struct",
     "Target",
+    "TensorMap",
     "ToolkitError",
     "UnsupportedPTX",
     "__version__",

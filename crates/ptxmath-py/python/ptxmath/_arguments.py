@@ -1,8 +1,9 @@
 """The arguments of kernels and functions, as the native half takes them."""
 
 import operator
+import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TextIO, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -21,8 +22,8 @@ from ._arrays import (
 from ._eval import chosen_threads
 from ._types import convert, dtype_of, native, to_operand
 
-Shape: TypeAlias = tuple[list[int], list[int], int]
-Resources: TypeAlias = tuple[int, int | None]
+Shape: TypeAlias = tuple[list[int], list[int], int, list[int] | None]
+Resources: TypeAlias = tuple[int, int | None, Callable[[str], object]]
 
 
 class Parameter(NamedTuple):
@@ -151,10 +152,13 @@ def _elements(value: object, parameter: Parameter) -> Array:
     return array
 
 
-def resources(step_budget: int | None) -> Resources:
+def resources(step_budget: int | None, print_to: TextIO | None) -> Resources:
     if not 0 <= operator.index(step_budget or 0) < 2**64:
         raise ValueError(f"step_budget is 0 to 2**64 - 1, not {step_budget}")
-    return chosen_threads(), step_budget
+    if print_to is not None and not hasattr(print_to, "write"):
+        raise TypeError(f"print_to is an open text file, not {print_to!r:.40}")
+    file = sys.stdout if print_to is None else print_to
+    return chosen_threads(), step_budget, lambda text: print(text, end="", file=file)
 
 
 def prepare_launch(
@@ -164,6 +168,7 @@ def prepare_launch(
     block: int | Sequence[int] | None,
     args: Sequence[Any],
     shared_bytes: int,
+    cluster: int | Sequence[int] | None,
 ) -> tuple[Shape, list[object], list[Array]]:
     """The shape, the values, and the buffers that the values name."""
     described, required_block = module.kernel(entry)
@@ -180,7 +185,8 @@ def prepare_launch(
     buffers: list[Array] = []
     pairs = zip(args, parameters, strict=True)
     values = [_argument(value, parameter, buffers) for value, parameter in pairs]
-    return (_extent("grid", grid), block_size, shared_bytes), values, buffers
+    blocks = None if cluster is None else _extent("cluster", cluster)
+    return (_extent("grid", grid), block_size, shared_bytes, blocks), values, buffers
 
 
 def map_function(

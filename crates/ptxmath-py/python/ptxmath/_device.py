@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 import numpy.typing as npt
@@ -94,12 +94,14 @@ class LoadedModule:
         shared_bytes: int = 0,
         *,
         step_budget: int | None = None,
+        cluster: int | Sequence[int] | None = None,
+        print_to: TextIO | None = None,
     ) -> None:
         """As `Module.launch`. A pointer is an address, a mapped array or a view of one."""
         launch = prepare_launch(
-            self.module._module, entry, grid, block, args, shared_bytes
+            self.module._module, entry, grid, block, args, shared_bytes, cluster
         )
-        self._device.launch(self._loaded, entry, *launch, resources(step_budget))
+        self._device.launch(self._loaded, entry, *launch, resources(step_budget, print_to))
 
     def call(
         self,
@@ -107,6 +109,7 @@ class LoadedModule:
         *arrays: Any,
         dtype: npt.DTypeLike | None = None,
         step_budget: int | None = None,
+        print_to: TextIO | None = None,
     ) -> Any:
         """As `Module.call`, with the device's memory and the module's variables in reach."""
 
@@ -114,7 +117,7 @@ class LoadedModule:
             # The function may write to a mapped array that is also its argument.
             copies = [array.copy() for array in inputs]
             self._device.call(
-                self._loaded, function, copies, outputs, resources(step_budget)
+                self._loaded, function, copies, outputs, resources(step_budget, print_to)
             )
 
         return map_function(self.module._module, function, arrays, dtype, run)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TextIO
 
 import numpy.typing as npt
 
@@ -123,6 +123,8 @@ class Module:
         *,
         variables: Mapping[str, Any] | None = None,
         step_budget: int | None = None,
+        cluster: int | Sequence[int] | None = None,
+        print_to: TextIO | None = None,
     ) -> None:
         """Run a kernel to its end. Ctrl-C stops it, and a fault raises `KernelFault`.
 
@@ -130,19 +132,21 @@ class Module:
         kernel requires, which every Triton kernel states.
 
         In `args`, an array or CPU tensor is device memory, updated in place. A number is
-        converted to the parameter's type, and None is a null pointer. `bytes` or a `Struct`
-        is passed by value.
+        converted to the parameter's type, and None is a null pointer. `bytes`, a `Struct` or
+        a `TensorMap` is passed by value.
 
         `variables` keeps the module's `.global` and `.const` variables in arrays, by name.
         `step_budget` bounds the warp instructions of each block, against endless loops.
+        `cluster` is the size of a cluster, if the PTX does not say; `grid` still counts blocks.
+        What the kernel prints goes to the file `print_to`, or else to standard output.
         """
         shape, values, buffers = prepare_launch(
-            self._module, entry, grid, block, args, shared_bytes
+            self._module, entry, grid, block, args, shared_bytes, cluster
         )
         variables = variables or {}
         buffers += [device_memory(array) for array in variables.values()]
         self._module.launch(
-            entry, shape, values, buffers, list(variables), resources(step_budget)
+            entry, shape, values, buffers, list(variables), resources(step_budget, print_to)
         )
 
     def call(
@@ -151,6 +155,7 @@ class Module:
         *arrays: Any,
         dtype: npt.DTypeLike | None = None,
         step_budget: int | None = None,
+        print_to: TextIO | None = None,
     ) -> Any:
         """Call a `.func` on each element of the arrays, which are converted as for `eval`.
 
@@ -159,6 +164,6 @@ class Module:
         """
 
         def run(inputs: list[Array], outputs: list[Array]) -> None:
-            self._module.call(function, inputs, outputs, resources(step_budget))
+            self._module.call(function, inputs, outputs, resources(step_budget, print_to))
 
         return map_function(self._module, function, arrays, dtype, run)

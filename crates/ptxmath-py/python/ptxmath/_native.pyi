@@ -1,10 +1,11 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Any, Literal, TypeAlias, final
 
 _ArchLike: TypeAlias = Arch | str | int | float | tuple[int, int] | list[int]
 _Described: TypeAlias = tuple[str, str | None, int]
-_Resources: TypeAlias = tuple[int, int | None]
+_Resources: TypeAlias = tuple[int, int | None, Callable[[str], object]]
+_Shape: TypeAlias = tuple[Sequence[int], Sequence[int], int, Sequence[int] | None]
 
 VERSION: str
 
@@ -88,7 +89,7 @@ class Module:
     def launch(
         self,
         name: str,
-        shape: tuple[Sequence[int], Sequence[int], int],
+        shape: _Shape,
         values: Sequence[object],
         buffers: Sequence[Any],
         variables: Sequence[str],
@@ -120,7 +121,7 @@ class EmulatedDevice:
         self,
         module: LoadedModule,
         name: str,
-        shape: tuple[Sequence[int], Sequence[int], int],
+        shape: _Shape,
         values: Sequence[object],
         buffers: Sequence[Any],
         resources: _Resources,
@@ -163,3 +164,12 @@ def devices() -> list[dict[str, Any]]: ...
 def instructions() -> list[Instruction]: ...
 def math_functions(name: str) -> list[tuple[str, list[str], str]]: ...
 def parse_arch_list(text: str) -> list[tuple[Arch, bool, bool, bool]]: ...
+
+def encode_tensor_map(
+    element: int,
+    address: int,
+    tensor: tuple[Sequence[int], Sequence[int]],
+    tile: tuple[Sequence[int], Sequence[int]],
+    modes: Sequence[int],
+    nan_fill: bool,
+) -> bytes: ...

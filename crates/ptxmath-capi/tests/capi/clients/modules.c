@@ -54,6 +54,28 @@ static void kernels_of_a_library(void) {
     }
 }
 
+static void append(void *context, const char *text, size_t size) { strncat(context, text, size); }
+
+static void printing_in_clusters(void) {
+    static const char RANKS[] =
+        ".version 8.0 .target sm_90 .address_size 64\n"
+        ".extern .func (.param .b32 n) vprintf(.param .b64 format, .param .b64 values);\n"
+        ".global .b8 text[] = {37, 100, 0};\n"
+        ".entry ranks() { .local .b32 list; .reg .b64 a, b; .reg .b32 x;\n"
+        "    mov.u32 x, %cluster_ctarank; st.local.b32 [list], x;\n"
+        "    cvta.local.u64 b, list; cvta.global.u64 a, text; call (x), vprintf, (a, b); }\n";
+    char printed[16] = "";
+    ptxmath_module *module;
+    ptxmath_launch launch = ONE;
+    launch.grid[0] = 6, launch.cluster[0] = 3;
+    CHECK(ptxmath_module_new(RANKS, strlen(RANKS), NULL, NULL, 0, &module) == PTXMATH_OK);
+    CHECK(ptxmath_module_launch(module, "ranks", &launch, NULL, 0) == PTXMATH_OK);
+    launch.print = append, launch.print_context = printed;
+    CHECK(ptxmath_module_launch(module, "ranks", &launch, NULL, 0) == PTXMATH_OK);
+    CHECK(strcmp(printed, "012012") == 0);
+    ptxmath_module_free(module);
+}
+
 static void launches(const ptxmath_module *module) {
     uint32_t total = 100;
     ptxmath_variable variable = {"total", &total, sizeof total};
@@ -130,5 +152,6 @@ int main(void) {
     ptxmath_module_free(module);
     ptxmath_module_free(NULL);
     kernels_of_a_library();
+    printing_in_clusters();
     constants_ignore_the_rounding_mode();
 }
