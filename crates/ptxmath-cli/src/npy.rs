@@ -16,6 +16,8 @@ const MAGIC: &[u8] = b"\x93NUMPY";
 pub(crate) struct Array {
     kind: TypeChar,
     element_bytes: usize,
+    /// The one type of ml_dtypes whose file tells it from the others of one byte.
+    pub(crate) is_e5m2: bool,
     pub(crate) shape: Vec<u64>,
     /// The elements, little-endian, the last axis running fastest.
     pub(crate) data: Vec<u8>,
@@ -50,7 +52,7 @@ fn dtype_name(kind: TypeChar, bytes: usize) -> String {
 impl Array {
     /// `data` holds little-endian values of `ty`, as many as `shape` has room for.
     pub(crate) fn new(ty: Type, shape: Vec<u64>, data: Vec<u8>) -> Self {
-        Self { kind: kind_of(ty), element_bytes: ty.bytes(), shape, data }
+        Self { kind: kind_of(ty), element_bytes: ty.bytes(), is_e5m2: false, shape, data }
     }
 
     pub(crate) fn element_bytes(&self) -> usize {
@@ -83,7 +85,8 @@ impl Array {
         ensure!(file.starts_with(MAGIC), "it is not an .npy file");
         check_header(&file)?;
         // ml_dtypes saves float8_e5m2 as a float of one byte, which npyz refuses.
-        if let Some(at) = file.windows(5).take(32).position(|descr| descr == b"'<f1'") {
+        let float8 = file.windows(5).take(32).position(|descr| descr == b"'<f1'");
+        if let Some(at) = float8 {
             file[at + 2] = b'V';
         }
         let mut rest = &file[..];
@@ -111,7 +114,7 @@ impl Array {
         if header.order() == Order::Fortran {
             file = to_c_order(&file, &shape, element_bytes);
         }
-        Ok(Self { kind, element_bytes, shape, data: file })
+        Ok(Self { kind, element_bytes, is_e5m2: float8.is_some(), shape, data: file })
     }
 
     /// Writes every file whole, or leaves them all as they were.

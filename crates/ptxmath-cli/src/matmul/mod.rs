@@ -26,7 +26,9 @@ const MOST_PRINTED: usize = 1 << 16;
 #[command(after_help = "\
 An operand is an .npy file, or values as for `eval` with commas between them and semicolons between
 rows. A vector is one row of A or one column of B, so two vectors give their dot product. A may have
-more axes, which count as rows. C is broadcast to the result's shape.
+more axes, which count as rows. C is one value, one row, one column or the whole result.
+
+A file may hold a type of ml_dtypes, or unsigned integers that are the bits of a float type.
 
 Examples:
   ptxmath matmul a.npy b.npy -o d.npy

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, anyhow, ensure};
 use ptxmath::Type;
 use ptxmath::matrix::Element;
 
@@ -51,9 +51,20 @@ impl<'a> Source<'a> {
         if array.is_raw() && array.element_bytes() == 2 {
             return Some(Element::Bf16);
         }
+        if array.is_e5m2 {
+            return Some(Element::E5m2);
+        }
         let ty = array.ty()?;
         use Element::*;
         [F16, F32, F64, S8, U8, S32, B1].into_iter().find(|&element| storage(element) == ty)
+    }
+
+    fn contents(&self) -> String {
+        match (&self.array, self.element()) {
+            (Some(array), Some(element)) if array.is_raw() => element.to_string(),
+            (Some(array), _) => array.dtype_name(),
+            (None, _) => "values".to_owned(),
+        }
     }
 
     /// Typed values have no type of their own, and take the other operand's.
@@ -63,29 +74,36 @@ impl<'a> Source<'a> {
         other: Option<Element>,
     ) -> anyhow::Result<Element> {
         own.or(other.filter(|_| self.array.is_none())).with_context(|| {
-            let what = self.array.as_ref().map_or("values".to_owned(), Array::dtype_name);
+            let what = self.contents();
             format!("`{:.60}` holds {what}; name the type with --type or --instruction", self.text)
         })
     }
 
     pub(super) fn into_operand(self, element: Element) -> anyhow::Result<Operand> {
         let Some(array) = &self.array else { return typed(self.text, element) };
-        let ty = storage(element);
-        // A signed file passes for an unsigned type in `eval`, and would here change every product.
-        if array.check(ty).is_err() || ty == Type::U8 && array.ty() == Some(Type::S8) {
-            bail!("{} holds {}, which is not {element}", self.text, array.dtype_name());
-        }
-        if array.is_bits_of_a_float(ty) {
+        use Element::*;
+        let is_unsigned = matches!(array.ty(), Some(Type::U8 | Type::U16 | Type::U32 | Type::U64));
+        let is_bits = is_unsigned && !matches!(element, S8 | U8 | S4 | U4 | B1 | S32);
+        // Stricter than `eval`, where an integer's sign often makes no difference.
+        let suits = match (self.element(), element) {
+            (Some(F32), Tf32) | (Some(S8 | U8), S4 | U4) | (Some(U8), B1) => true,
+            (None, E4m3 | S4 | U4) => array.is_raw(),
+            (own, _) => own == Some(element),
+        };
+        ensure!(
+            (suits || is_bits) && array.element_bytes() == element.bytes(),
+            "{} holds {}, which is not {element}",
+            self.text,
+            self.contents()
+        );
+        if is_bits {
             note!(
                 "note: reading the integers in {} as the bits of {element}, not as values",
                 self.text
             );
         }
         if element.bits() < 8 && !array.is_raw() {
-            let is_signed = array.ty() == Some(Type::S8);
-            let fits = |&byte: &u8| {
-                if is_signed { fits(byte, element) } else { byte >> element.bits() == 0 }
-            };
+            let fits = |&byte: &u8| fits(byte, element) && !(is_unsigned && byte >= 0x80);
             ensure!(
                 array.data.iter().all(fits),
                 "{} has a value that does not fit {element}",
@@ -109,14 +127,18 @@ fn parse(text: &str, element: Element) -> anyhow::Result<u64> {
     let bits = match element {
         Element::E4m3 => pair(Type::E4m3x2),
         Element::E5m2 => pair(Type::E5m2x2),
+        // The tensor core drops the low bits, as it does for the same numbers in a file.
+        Element::Tf32 => value::parse(text, Type::F32),
         _ => value::parse(text, storage(element)),
     };
     let bits = bits.map_err(|error| anyhow!("{}", error.root_cause()))?;
+    let is_negative = text.starts_with(['-', '\u{2212}']) && bits != 0;
+    ensure!(!(is_negative && matches!(element, Element::U8 | Element::U4)), "it is negative");
     ensure!(element.bits() >= 8 || fits(bits as u8, element), "it does not fit");
     Ok(bits)
 }
 
-/// A vector, or with semicolons or new lines a matrix.
+/// A vector, or with semicolons, new lines or nested brackets a matrix.
 fn typed(text: &str, element: Element) -> anyhow::Result<Operand> {
     const LINE_ENDS: [char; 2] = ['\n', '\r'];
     let has_inner_semicolon = |line: &str| line.trim().trim_end_matches(';').contains(';');
@@ -124,6 +146,8 @@ fn typed(text: &str, element: Element) -> anyhow::Result<Operand> {
         !(text.contains(LINE_ENDS) && text.split(LINE_ENDS).any(has_inner_semicolon)),
         "semicolons and new lines both end a row; put commas between the values of `{text:.60}`"
     );
+    let opening = text.chars().filter(|c| !c.is_whitespace()).take_while(|&c| c == '[').count();
+    ensure!(opening <= 2, "`{text:.60}` has more than two axes; save it as an .npy file");
     let row = |line: &str| -> anyhow::Result<Vec<u64>> {
         let cells = line.trim_matches(|c: char| c.is_whitespace() || c == ',');
         ensure!(
@@ -144,6 +168,7 @@ fn typed(text: &str, element: Element) -> anyhow::Result<Operand> {
         rows.iter().all(|row| row.len() == length),
         "the rows of `{text:.60}` differ in length"
     );
-    let shape = if rows.len() == 1 { vec![length] } else { vec![rows.len(), length] };
+    let shape =
+        if rows.len() == 1 && opening < 2 { vec![length] } else { vec![rows.len(), length] };
     Ok(Operand { values: Values::collect(element.bytes(), rows.concat().into_iter()), shape })
 }

@@ -100,7 +100,11 @@ fn broadcast(c: Operand, shape: &[usize], has_columns: bool) -> anyhow::Result<S
     let axes =
         is_whole(&own[..split], &shape[..split]).zip(is_whole(&own[split..], &shape[split..]));
     let Some((has_rows, has_columns)) = axes else {
-        bail!("C has shape {:?}, and the product {shape:?}", c.shape)
+        bail!(
+            "C has shape {:?}, and the product {shape:?}: C needs to be one value, one row, one \
+             column or the whole",
+            c.shape
+        )
     };
     let width = if has_columns { shape[split] } else { 1 };
     Ok(Strided { values: c.values, strides: [usize::from(has_rows) * width, has_columns.into()] })
