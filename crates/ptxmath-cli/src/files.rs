@@ -95,6 +95,10 @@ impl Pending {
         Ok(Self { destination, path: path.to_owned() })
     }
 
+    pub(crate) fn write(&mut self, part: &[u8]) -> anyhow::Result<()> {
+        self.destination.write(part).with_context(|| cannot_write(&self.path))
+    }
+
     pub(crate) fn finish(self, contents: &[u8]) -> anyhow::Result<()> {
         finish_together(vec![(self, contents)])
     }
@@ -110,7 +114,7 @@ pub(crate) fn finish_together(mut files: Vec<(Pending, impl AsRef<[u8]>)>) -> an
         }
     }
     for (file, contents) in &mut files {
-        file.destination.write(contents.as_ref()).with_context(|| cannot_write(&file.path))?;
+        file.write(contents.as_ref())?;
     }
     files.into_iter().try_for_each(|(Pending { destination, path }, _)| {
         destination.take_name().with_context(|| cannot_write(&path))

@@ -126,6 +126,17 @@ impl Array {
         files::finish_together(pending.collect::<anyhow::Result<_>>()?)
     }
 
+    /// As [`Self::new`] and then writing it, without a copy of `data`.
+    pub(crate) fn write_to(
+        mut file: Pending,
+        ty: Type,
+        shape: Vec<u64>,
+        data: &[u8],
+    ) -> anyhow::Result<()> {
+        file.write(&Self::new(ty, shape, Vec::new()).to_file()?)?;
+        file.finish(data)
+    }
+
     fn to_file(&self) -> anyhow::Result<Vec<u8>> {
         let dtype: TypeStr = format!("<{}{}", self.kind.to_str(), self.element_bytes).parse()?;
         let mut file = Vec::new();

@@ -11,6 +11,7 @@ use anyhow::ensure;
 use ptxmath::matrix::{Element, Mma, TensorCore};
 use ptxmath::{ArchId, Evidence};
 
+use crate::files::Pending;
 use crate::npy::Array;
 use crate::output::{self, Stdout, note};
 use crate::{Answer, value};
@@ -63,6 +64,7 @@ pub(crate) struct Args {
     #[arg(long)]
     transpose_b: bool,
     /// Chain each slice of this many products from zero, and then add the slices and C in order.
+    /// A K of at most this is not split.
     #[arg(long, value_name = "PRODUCTS")]
     split_k_depth: Option<usize>,
     /// The most threads to use, which changes no bit [default: one for each core].
@@ -121,14 +123,15 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
             args.arch
         );
     }
+    let file = args.output.as_deref().map(Pending::new).transpose()?;
     let d = product.compute()?;
     if args.explain {
         writeln!(Stdout, "{core} on {}", args.arch)?;
         (0..count).try_for_each(|index| product.explain(index / columns, index % columns))?;
     }
-    if let Some(path) = &args.output {
+    if let Some(file) = file {
         let shape = product.shape.iter().map(|&length| length as u64).collect();
-        Array::write_all([(&Array::new(ty, shape, d.bytes().to_vec()), path)])?;
+        Array::write_to(file, ty, shape, d.bytes())?;
     } else if !args.explain {
         let cell =
             |index| format!("{} {}", value::hex(d.get(index), ty), value::format(d.get(index), ty));

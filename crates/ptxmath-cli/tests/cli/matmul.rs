@@ -90,12 +90,17 @@ fn files_state_their_types_and_the_result_is_a_file() {
 fn a_result_that_is_too_large_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     save(&folder.path().join("a.npy"), "<f2", "(1000000000, 0)", &[]);
-    for (option, cause) in
-        [("", "too large to print"), ("--explain", "at most"), ("-o d.npy", "memory")]
-    {
+    for (option, cause) in [
+        ("", "too large to print"),
+        ("--explain", "at most"),
+        ("-o d.npy", "memory"),
+        // A bad path is found before any work.
+        ("-o none/d.npy", "cannot write"),
+    ] {
         let mut command = ptxmath(&format!("matmul a.npy a.npy --transpose-b {option}"));
         assert!(output(command.current_dir(&folder), 2).contains(cause));
     }
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 }
 
 #[test]
