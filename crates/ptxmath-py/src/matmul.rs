@@ -14,8 +14,8 @@ use crate::errors::value_error;
 /// Starting a thread costs about as much as this many products.
 const LEAST_PER_THREAD: usize = 1 << 21;
 
-/// Where each matrix of a batch starts, and their shape and strides, all in elements.
-type Layout = (Vec<usize>, [usize; 2], [usize; 2]);
+/// The length and the stride, in elements, of each axis. The last two are a matrix's.
+type Layout = Vec<[usize; 2]>;
 
 #[pyclass(module = "ptxmath._native", frozen)]
 pub(crate) struct TensorCore(matrix::TensorCore);
@@ -59,14 +59,17 @@ impl TensorCore {
     ) -> PyResult<()> {
         let mut result = [result];
         let (operands, mut result) = buffers::borrow(&operands, &mut result)?;
-        let [(starts, [_, depth], _), _, ..] = &layouts[..] else { return Err(mismatch()) };
+        let Some([batch @ .., _, [depth, _]]) = layouts.first().map(Vec::as_slice) else {
+            return Err(mismatch());
+        };
+        let count = batch.iter().fold(1usize, |count, [length, _]| count.saturating_mul(*length));
         let (result, width) = (&mut *result[0], self.0.result().bytes());
-        let Some(size) = result.len().checked_div(starts.len()).filter(|&size| size > 0) else {
+        let Some(size) = result.len().checked_div(count).filter(|&size| size > 0) else {
             return Ok(());
         };
         // Threads take whole products where there are enough, and otherwise share each.
         let work = (result.len() / width).saturating_mul(*depth);
-        let workers = threads.min(starts.len()).min(work / LEAST_PER_THREAD).max(1);
+        let workers = threads.min(count).min(work / LEAST_PER_THREAD).max(1);
         let core = self.0.with_threads(threads / workers);
         let tasks = Mutex::new(result.chunks_mut(size).enumerate());
         let work = || -> PyResult<()> {
@@ -107,9 +110,15 @@ fn mismatch() -> PyErr {
 
 /// Number `index` of a batch.
 fn view<'a>(bytes: &'a [u8], layout: &Layout, ty: Element, index: usize) -> PyResult<Matrix<'a>> {
-    let (starts, shape, strides) = layout;
-    let rest = starts.get(index).and_then(|start| bytes.get(start.checked_mul(ty.bytes())?..));
+    let [ref batch @ .., [rows, down], [columns, across]] = layout[..] else {
+        return Err(mismatch());
+    };
+    let start = batch.iter().try_rfold((0usize, index), |(start, index), &[length, stride]| {
+        let offset = index.checked_rem(length)?.checked_mul(stride)?;
+        Some((start.checked_add(offset)?, index / length))
+    });
+    let rest = start.and_then(|(start, _)| bytes.get(start.checked_mul(ty.bytes())?..));
     let elements =
         rest.and_then(|rest| Column::from_bytes(rest, ty.bytes())).ok_or_else(mismatch)?;
-    Matrix::strided(elements, *shape, *strides).map_err(value_error)
+    Matrix::strided(elements, [rows, columns], [down, across]).map_err(value_error)
 }

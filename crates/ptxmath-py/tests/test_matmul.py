@@ -1,3 +1,5 @@
+import tracemalloc
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -80,6 +82,24 @@ def test_strides_and_threads_change_no_bit():
                 assert ptxmath.matmul(a, b).tobytes() == want.tobytes()
         finally:
             ptxmath.set_num_threads(threads)
+
+
+@pytest.mark.parametrize(
+    "of_a, of_b",
+    [((10**5, 1, 2), (2, 1)), ((10**7, 0, 2), (2, 1)), ((2,), (200, 2, 900))],
+)
+def test_a_batch_takes_no_memory_beyond_its_result(of_a, of_b):
+    a, b = whole_numbers(*of_a), whole_numbers(*of_b)
+    want = exact(a, b)
+    row = whole_numbers(want.shape[-1], dtype=np.float32)
+    c = np.broadcast_to(row[::-1], want.shape)
+    tracemalloc.start()
+    try:
+        got = ptxmath.matmul(a, b, c)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < got.nbytes + 100_000 and np.array_equal(got, want + c)
 
 
 def test_split_k_adds_the_slices_and_then_c():

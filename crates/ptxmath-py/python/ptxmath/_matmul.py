@@ -13,8 +13,8 @@ from ._eval import get_num_threads
 from ._native import Arch, TensorCore
 from ._types import convert, native
 
-# Where each matrix of a batch starts, and their shape and strides, all in elements.
-_Layout: TypeAlias = tuple[list[int], tuple[int, ...], tuple[int, ...]]
+# The length and the stride, in elements, of each axis.
+_Layout: TypeAlias = list[tuple[int, int]]
 
 _DTYPE_NAMES = {
     "f16": "float16",
@@ -77,17 +77,16 @@ def _flatten(array: Array, shape: tuple[int, ...]) -> tuple[Array, _Layout]:
     if not array.flags.aligned or any(
         step < 0 or step % size for step in array.strides
     ):
-        array = array.copy()
+        # An axis that only repeats is copied once.
+        array = array[
+            tuple(slice(None if step else 1) for step in array.strides)
+        ].copy()
     array = np.broadcast_to(array, shape)
-    strides = tuple(step // size if array.size else 0 for step in array.strides)
-    starts: Array = np.zeros((), np.intp)
-    for length, step in zip(shape[:-2], strides, strict=False):
-        starts = np.add.outer(starts, np.arange(length) * step)
-    span = 1 + sum(
-        (length - 1) * step for length, step in zip(shape, strides, strict=True)
-    )
+    strides = (step // size if array.size else 0 for step in array.strides)
+    layout = list(zip(shape, strides, strict=True))
+    span = 1 + sum((length - 1) * step for length, step in layout)
     memory = as_strided(array.view(f"u{size}"), (span if array.size else 0,), (size,))
-    return flat_bytes(memory), (list(map(int, starts.flat)), shape[-2:], strides[-2:])
+    return flat_bytes(memory), layout
 
 
 def _multiply(core: TensorCore, a: Array, b: Array, c: Array | None) -> Array:
@@ -144,7 +143,8 @@ def matmul(
     type, or else `c`'s, or else float32 (int32 for integers, and float64 for float64).
 
     With `split_k_depth`, each slice of that many products is chained from zero, as cuBLAS does
-    for some shapes. Their results, and then `c`, are added in order.
+    for some shapes. Their results, and then `c`, are added in order. A K of at most that
+    is not split.
     """
     if instruction is None:
         core = _default(a, b, c, cache_key(arch))

@@ -148,7 +148,7 @@ class TensorCore:
     def run(
         self,
         operands: Sequence[Any],
-        layouts: Sequence[tuple[Sequence[int], Sequence[int], Sequence[int]]],
+        layouts: Sequence[Sequence[Sequence[int]]],
         result: Any,
         threads: int,
     ) -> None: ...
