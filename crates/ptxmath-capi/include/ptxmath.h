@@ -370,7 +370,8 @@ int ptxmath_tensor_core_set_threads(struct ptxmath_tensor_core *core, size_t thr
 
 /**
  * Splits K into slices of `depth` products, a multiple of the instruction's K, and returns a
- * status. Each slice is chained from zero. Their results, and then C, are added in order.
+ * status. Each slice is chained from zero. Their results, and then C, are added in order. A K of
+ * at most `depth` is not split.
  */
 int ptxmath_tensor_core_set_split_k(struct ptxmath_tensor_core *core, size_t depth);
 

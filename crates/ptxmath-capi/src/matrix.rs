@@ -157,7 +157,8 @@ pub unsafe extern "C" fn ptxmath_tensor_core_set_threads(
 }
 
 /// Splits K into slices of `depth` products, a multiple of the instruction's K, and returns a
-/// status. Each slice is chained from zero. Their results, and then C, are added in order.
+/// status. Each slice is chained from zero. Their results, and then C, are added in order. A K of
+/// at most `depth` is not split.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ptxmath_tensor_core_set_split_k(
     core: *mut ptxmath_tensor_core,
