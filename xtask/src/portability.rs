@@ -8,6 +8,7 @@ use crate::test::{Done, is_installed};
 use crate::workspace_root;
 
 const ARM: &str = "aarch64-unknown-linux-gnu";
+const VALIDATOR: [&str; 4] = ["-p", "ptxmath-validate", "--test", "validate"];
 const NO_OLD_RUST: Done =
     Done::Skipped("the minimum Rust in target/minimum-rust, which .ci/install puts there");
 
@@ -57,14 +58,20 @@ fn halt(_: &core::panic::PanicInfo) -> ! { loop {} }
 pub(crate) fn arm(shell: &Shell) -> anyhow::Result<Done> {
     // The first two take minutes under emulation, and the rest do not touch a back end.
     let skipped = ["swept_blocks", "another_cards", "names::", "recording::", "warp::"];
-    under_emulation(shell, &skipped.map(|name| ["--skip", name]).concat())
+    under_emulation(shell, &VALIDATOR, &skipped.map(|name| ["--skip", name]).concat())
 }
 
 pub(crate) fn arm_sweeps(shell: &Shell) -> anyhow::Result<Done> {
-    under_emulation(shell, &["swept_blocks", "another_cards"])
+    under_emulation(shell, &VALIDATOR, &["swept_blocks", "another_cards"])
 }
 
-fn under_emulation(shell: &Shell, filter: &[&str]) -> anyhow::Result<Done> {
+/// Without `std` a matrix product has tiles of its own, and only Arm has vectors with no flag.
+pub(crate) fn arm_without_std(shell: &Shell) -> anyhow::Result<Done> {
+    under_emulation(shell, &["--no-default-features"], &["matrix"])
+}
+
+/// Runs the core's tests, with more `options` for cargo.
+fn under_emulation(shell: &Shell, options: &[&str], filter: &[&str]) -> anyhow::Result<Done> {
     if !is_installed(shell, "qemu-aarch64") || !is_installed(shell, "aarch64-linux-gnu-gcc") {
         return Ok(Done::Skipped(
             "qemu-user and gcc-aarch64-linux-gnu, which .ci/install installs",
@@ -72,8 +79,9 @@ fn under_emulation(shell: &Shell, filter: &[&str]) -> anyhow::Result<Done> {
     }
     let Some(cargo) = old_cargo(shell) else { return Ok(NO_OLD_RUST) };
     cargo
-        .args(["test", "--locked", "--target", ARM, "-p", "ptxmath", "-p", "ptxmath-validate"])
-        .args(["--test", "core", "--test", "validate", "--"])
+        .args(["test", "--locked", "--target", ARM, "-p", "ptxmath", "--test", "core"])
+        .args(options)
+        .arg("--")
         .args(filter)
         .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc")
         .env(

@@ -38,6 +38,7 @@ const EVERY_COMMIT: &[Step] = &[
     ("python tests", python_tests),
     ("no std", portability::no_std),
     ("arm", portability::arm),
+    ("arm without std", portability::arm_without_std),
 ];
 
 const FULL: &[Step] = &[
