@@ -234,9 +234,14 @@ def test_the_gil_is_released(large):
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_works_in_the_child_of_a_fork(large, posix):
     ptxmath.set_num_threads(4)
-    expected = ptxmath.ex2(large)
+    square = np.ones((256, 256), np.float16)
+
+    def work():
+        return np.append(ptxmath.ex2(large), ptxmath.matmul(square, square))
+
+    expected = work()
     if (child := os.fork()) == 0:
-        os._exit(not same(ptxmath.ex2(large), expected))
+        os._exit(not same(work(), expected))
     assert os.waitpid(child, 0)[1] == 0
 
 

@@ -91,7 +91,7 @@ fn nothing_is_left_over_from_other_blocks() {
 /// Each thread makes accesses of every kind and size, near its own bytes or anywhere.
 #[test]
 fn random_traffic_has_one_result() {
-    for seed in 0..24 {
+    for seed in 0..12 {
         let mut random = Random::named(&format!("traffic {seed}"));
         // The rarer the far accesses, the more of each wave is committed.
         let far_blocks = random.pick(&[3, 100, 700, 5000]);

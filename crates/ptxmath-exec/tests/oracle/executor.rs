@@ -79,6 +79,17 @@ fn communicating_blocks() {
 }
 
 #[test]
+fn clustered_blocks() {
+    matches_the_reference(Blocks::Clustered, 0..150);
+}
+
+#[test]
+#[ignore = "slow"]
+fn slow_clustered_blocks() {
+    matches_the_reference(Blocks::Clustered, 0..10_000);
+}
+
+#[test]
 #[ignore = "slow"]
 fn slow_independent_blocks() {
     matches_the_reference(Blocks::Independent, 0..80_000);
@@ -92,7 +103,7 @@ fn slow_communicating_blocks() {
 
 #[test]
 fn no_kernel_depends_on_the_schedule_or_on_addresses() {
-    for blocks in [Blocks::Independent, Blocks::Communicating] {
+    for blocks in [Blocks::Independent, Blocks::Communicating, Blocks::Clustered] {
         on_all_cores(search::seeds(0..100), |seed| {
             let case = generate(blocks, seed).case;
             if let Err(error) = only_result(&case, blocks) {

@@ -21,7 +21,10 @@ use crate::reference::{self, Choices};
 use crate::search::{self, on_all_cores};
 use crate::{random, recording, toolkit};
 
-const SEEDS_ON_GPU: Range<usize> = 0..4000;
+/// A kind of kernel, its seeds and its recording.
+type Family = (Blocks, Range<usize>, &'static str);
+const INDEPENDENT: Family = (Blocks::Independent, 0..4000, "oracle.tsv");
+const CLUSTERED: Family = (Blocks::Clustered, 0..500, "oracle_clustered.tsv");
 /// The recording has a line for each run of so many seeds.
 const SEEDS_PER_LINE: usize = 20;
 /// Reducing a kernel takes hundreds of runs of ptxas.
@@ -29,7 +32,7 @@ const MOST_REDUCTIONS: usize = 4;
 const LAUNCH_TIMEOUT: Duration = Duration::from_secs(5);
 
 fn assemble(toolkit: &Toolkit, case: &Case) -> Result<Vec<u8>, String> {
-    toolkit.assemble(&case.ptx, "sm_90".parse().unwrap(), &["-O0"]).map_err(|e| e.to_string())
+    toolkit.assemble(&case.ptx, "sm_90a".parse().unwrap(), &["-O0"]).map_err(|e| e.to_string())
 }
 
 fn short_digest(buffers: &[Vec<u8>]) -> String {
@@ -42,17 +45,22 @@ fn line_name(first_seed: usize, cases: &[Case]) -> String {
     format!("seeds from {first_seed}, text {:08x}", texts as u32)
 }
 
-fn cases_of_line(first_seed: usize) -> Vec<Case> {
+fn cases_of_line(blocks: Blocks, first_seed: usize) -> Vec<Case> {
     let seeds = first_seed..first_seed + SEEDS_PER_LINE;
-    seeds.map(|seed| generate(Blocks::Independent, seed).case).collect()
+    seeds.map(|seed| generate(blocks, seed).case).collect()
 }
 
 #[test]
 fn the_reference_gives_the_recorded_bits() {
-    on_all_cores(SEEDS_ON_GPU.step_by(SEEDS_PER_LINE), |first_seed| {
-        let cases = cases_of_line(first_seed);
+    replay(INDEPENDENT, include_str!("../recordings/oracle.tsv"));
+    replay(CLUSTERED, include_str!("../recordings/oracle_clustered.tsv"));
+}
+
+fn replay((blocks, seeds, _): Family, recorded: &str) {
+    on_all_cores(seeds.step_by(SEEDS_PER_LINE), |first_seed| {
+        let cases = cases_of_line(blocks, first_seed);
         let name = line_name(first_seed, &cases);
-        let line = recording::entry(include_str!("../recordings/oracle.tsv"), &name);
+        let line = recording::entry(recorded, &name);
         let digests: Vec<_> = line.split(' ').collect();
         assert_eq!(digests.len(), cases.len());
         for (case, recorded) in cases.iter().zip(digests) {
@@ -90,8 +98,8 @@ impl Gpu {
     }
 
     /// The digest of the GPU's buffers, and how the reference differs from them if it does.
-    fn compare(&self, seed: usize) -> (String, Option<String>) {
-        let kernel = generate(Blocks::Independent, seed);
+    fn compare(&self, blocks: Blocks, seed: usize) -> (String, Option<String>) {
+        let kernel = generate(blocks, seed);
         let want = reference::run(&kernel.case, Choices::default()).unwrap();
         let got = self.run(&kernel.case).unwrap();
         let failure = search::compare(&got, &want).err().map(|error| {
@@ -111,16 +119,26 @@ mod needs_gpu {
     #[test]
     #[ignore = "needs an sm_90 GPU and `cargo xtask toolkit`"]
     fn the_reference_gives_the_gpus_bits() {
-        let (device, seeds) = (Device::open(0).unwrap(), search::seeds(SEEDS_ON_GPU));
+        record(INDEPENDENT);
+    }
+
+    #[test]
+    #[ignore = "needs an sm_90 GPU and `cargo xtask toolkit`"]
+    fn so_it_does_in_clusters() {
+        record(CLUSTERED);
+    }
+
+    fn record((blocks, usual, file): Family) {
+        let (device, seeds) = (Device::open(0).unwrap(), search::seeds(usual.clone()));
         let gpu = Gpu { device: device.clone().into(), toolkit: toolkit(), reductions: 0.into() };
         let (entries, failures): (Vec<_>, Vec<_>) =
-            on_all_cores(seeds.clone(), |seed| gpu.compare(seed)).into_iter().unzip();
-        if seeds == SEEDS_ON_GPU {
+            on_all_cores(seeds.clone(), |seed| gpu.compare(blocks, seed)).into_iter().unzip();
+        if seeds == usual {
             let line = |(first_seed, entries): (usize, &[String])| {
-                (line_name(first_seed, &cases_of_line(first_seed)), entries.join(" "))
+                (line_name(first_seed, &cases_of_line(blocks, first_seed)), entries.join(" "))
             };
             let lines = seeds.step_by(SEEDS_PER_LINE).zip(entries.chunks(SEEDS_PER_LINE));
-            recording::save("oracle.tsv", &device, &on_all_cores(lines, line));
+            recording::save(file, &device, &on_all_cores(lines, line));
         }
         let failures: Vec<_> = failures.into_iter().flatten().collect();
         assert!(failures.is_empty(), "{} kernels differ: {failures:#?}", failures.len());
@@ -135,7 +153,7 @@ mod needs_toolkit {
     fn ptxas_accepts_the_kernels() {
         let toolkit = toolkit();
         on_all_cores(search::seeds(0..50), |seed| {
-            for blocks in [Blocks::Independent, Blocks::Communicating] {
+            for blocks in [Blocks::Independent, Blocks::Communicating, Blocks::Clustered] {
                 let case = generate(blocks, seed).case;
                 if let Err(error) = assemble(&toolkit, &case) {
                     let path = search::save(&format!("{}.ptx", case.name), &case.ptx);

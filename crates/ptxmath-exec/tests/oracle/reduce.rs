@@ -10,7 +10,7 @@ use crate::search;
 /// The reference's buffers, if they are the same with the opposite schedule and other addresses.
 pub(crate) fn only_result(case: &Case, blocks: Blocks) -> Result<Vec<Vec<u8>>, String> {
     let result = reference::run(case, Choices::default())?;
-    let last_block_first = blocks == Blocks::Independent;
+    let last_block_first = blocks != Blocks::Communicating;
     let other =
         reference::run(case, Choices { last_thread_first: true, last_block_first, padding: 1000 })?;
     search::compare(&other, &result).map_err(|error| format!("it has two results: {error}"))?;

@@ -29,6 +29,8 @@ mod fast;
 mod generations;
 mod instruction;
 mod plain;
+#[cfg(feature = "std")]
+mod pool;
 mod spelling;
 mod tensor_core;
 mod tiles;

@@ -116,7 +116,7 @@ impl<'a> Product<'a> {
         let bands: Vec<_> = d.chunks(height * columns).into_iter().map(Mutex::new).collect();
         let tiles = Mutex::new(self.tiles(threads));
         let next = || tiles.lock().ok()?.next();
-        on_threads(threads, &|| {
+        super::pool::on_threads(threads, &|| {
             while let Some(tile) = next() {
                 let (sums, [rows, columns]) = (self.part(&tile).sums(), tile);
                 let Ok(mut band) = bands[rows.start / height].lock() else { return };
@@ -205,17 +205,4 @@ impl<'a> Product<'a> {
             d.write_strided(row * down + columns.start * across, across, &sums[..columns.len()]);
         }
     }
-}
-
-/// Runs `work` on this thread and on `count - 1` others. Each thread starts half of the rest, so
-/// that the last need not wait for all before it. One that cannot be started is done without.
-#[cfg(feature = "std")]
-fn on_threads(count: usize, work: &(impl Fn() + Sync)) {
-    if count <= 1 {
-        return work();
-    }
-    std::thread::scope(|scope| {
-        let _ = std::thread::Builder::new().spawn_scoped(scope, || on_threads(count / 2, work));
-        on_threads(count - count / 2, work);
-    });
 }

@@ -32,7 +32,7 @@ impl Generator {
     }
 
     /// A thread's number from `first` on, among `count`.
-    fn some_thread(&mut self, first: usize, count: usize) -> Register {
+    pub(super) fn some_thread(&mut self, first: usize, count: usize) -> Register {
         let thread = self.scratch(32);
         let step = self.small_operand(1023);
         emit!(self, "add.u32 {thread}, %thread, {step};");

@@ -20,7 +20,8 @@ impl Generator {
     pub(super) fn module(&mut self) -> (Vec<Vec<u8>>, Step) {
         let (threads, blocks) = (self.plan.threads(), self.plan.blocks());
         emit!(self, ".version 8.3");
-        emit!(self, ".target sm_90");
+        let is_clustered = self.plan.launch.cluster.is_some();
+        emit!(self, ".target sm_90{}", if is_clustered { "a" } else { "" });
         emit!(self, ".address_size 64");
         self.table(".const", "constants");
         self.table(".global", "table");
@@ -34,6 +35,9 @@ impl Generator {
             emit!(self, ".shared .align 16 .b8 shared_tallies[{TALLY_BYTES}];");
             emit!(self, ".shared .align 8 .b8 slots[{}];", threads * SLOT_BYTES);
             emit!(self, ".extern .shared .align 16 .b8 dynamic[];");
+        }
+        if is_clustered {
+            self.declare_rows();
         }
         self.functions();
 
@@ -143,6 +147,9 @@ impl Generator {
         }
         if self.plan.has_shared {
             hidden.push(self.shared_areas());
+        }
+        if self.plan.launch.cluster.is_some() {
+            self.with_scratch(Self::initialise_rows);
         }
         if self.plan.publishes {
             self.with_scratch(Self::publish);

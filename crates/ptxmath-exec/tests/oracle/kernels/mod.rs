@@ -21,6 +21,7 @@ mod barriers;
 mod calls;
 mod entry;
 mod flow;
+mod hopper;
 mod memory;
 mod plan;
 mod registers;
@@ -43,6 +44,8 @@ pub(crate) enum Blocks {
     Independent,
     /// They read and overwrite each other's data, so the result is that of running them in order.
     Communicating,
+    /// They form clusters, which may run in any order. They use tensor cores and copies too.
+    Clustered,
 }
 
 pub(crate) struct Kernel {
@@ -108,14 +111,15 @@ struct Kind {
     is_possible: fn(&Generator) -> bool,
 }
 
+const fn kind(
+    write: fn(&mut Generator),
+    weight: usize,
+    is_possible: fn(&Generator) -> bool,
+) -> Kind {
+    Kind { write, weight, is_possible }
+}
+
 const KINDS: &[Kind] = {
-    const fn kind(
-        write: fn(&mut Generator),
-        weight: usize,
-        is_possible: fn(&Generator) -> bool,
-    ) -> Kind {
-        Kind { write, weight, is_possible }
-    }
     type G = Generator;
     &[
         kind(G::integer, 8, |_| true),

@@ -6,7 +6,7 @@ use ptxmath_exec::Launch;
 
 use super::atomics::Tally;
 use super::calls::Callee;
-use super::{Blocks, KINDS, Kind};
+use super::{Blocks, KINDS, Kind, hopper};
 use crate::random::Random;
 
 pub(super) struct Plan {
@@ -36,7 +36,7 @@ impl Plan {
         for &kind in KINDS {
             kinds.extend(repeat_n(kind, kind.weight * random.pick(&[0, 0, 1, 1, 1, 3])));
         }
-        Self {
+        let mut plan = Self {
             launch: launch(random, communicates),
             communicates,
             publishes: communicates && random.one_in(4),
@@ -48,7 +48,17 @@ impl Plan {
             kinds,
             guard_rarity: random.pick(&[2, 3, 5, 12]),
             pressure: random.pick(&[2, 4, 8, 16]),
+        };
+        if blocks == Blocks::Clustered {
+            plan.kinds.extend(hopper::KINDS.iter().flat_map(|&kind| repeat_n(kind, kind.weight)));
+            let (cluster, threads) =
+                (random.pick(&[1, 2, 2, 3, 4]), random.pick(&[20, 32, 32, 64, 96, 128, 128]));
+            let threads = if cluster == 1 { 2 * threads } else { threads };
+            let grid = [cluster, 1 + random.below(2) as u32, 1];
+            plan.launch = Launch::new(grid, shape(random, threads)).with_cluster([cluster, 1, 1]);
+            (plan.exits, plan.has_shared) = (random.one_in(6), true);
         }
+        plan
     }
 
     /// Of one block.

@@ -2,7 +2,7 @@
 
 use super::memory::{Memory, Space};
 use super::statement::{Arithmetic, Operand, Statement};
-use super::thread::{State, Thread};
+use super::thread::{RANK_SHIFT, State, Thread};
 use super::{Result, truncate};
 
 impl Thread<'_> {
@@ -15,6 +15,22 @@ impl Thread<'_> {
             ("mov", [to, from]) => self.mov(statement, to, from),
             ("ld" | "ldu", [to, address]) => self.load(statement, to, address, memory),
             ("st", [address, from]) => self.store(statement, address, from, memory),
+            ("st", [address, from, mbarrier]) => {
+                self.store(statement, address, from, memory)?;
+                let bytes = statement.scalar()?.bytes() * from.elements().len();
+                self.signal(mbarrier, 0, -(bytes as i64), memory).map(drop)
+            }
+            ("cp", _) => self.copy(statement, memory),
+            ("mbarrier", _) => self.mbarrier(statement, memory),
+            ("mapa", [to, from, rank]) => {
+                self.write(to, self.read(from)? | (self.read(rank)? + 1) << RANK_SHIFT)
+            }
+            ("barrier", []) if statement.has("wait") => self.enter(State::WaitsForCluster),
+            ("mma" | "ldmatrix" | "stmatrix" | "movmatrix", _) => {
+                self.enter(State::WaitsForAll(32))
+            }
+            ("wgmma", [_, _, ..]) => self.enter(State::WaitsForAll(128)),
+            ("barrier", []) | ("wgmma", _) => Ok(()),
             ("atom", [to, address, values @ ..]) => {
                 let old = self.atomic(statement, address, values, memory)?;
                 self.write(to, old)

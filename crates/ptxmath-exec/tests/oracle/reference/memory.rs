@@ -1,6 +1,9 @@
 //! State spaces, which know of each byte whether it exists and whether it was ever written.
 
+use std::collections::HashMap;
+
 use super::Result;
+use super::copy::Mbarrier;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Space {
@@ -18,7 +21,7 @@ impl Space {
     pub(super) fn named(modifier: &str) -> Option<Self> {
         match modifier {
             "global" => Some(Self::Global),
-            "shared" | "shared::cta" => Some(Self::Shared),
+            "shared" | "shared::cta" | "shared::cluster" => Some(Self::Shared),
             "local" => Some(Self::Local),
             "const" => Some(Self::Const),
             "param" => Some(Self::Param),
@@ -108,13 +111,15 @@ pub(super) struct Memory {
     pub(super) shared: Arena,
     pub(super) constant: Arena,
     pub(super) param: Arena,
+    pub(super) mbarriers: HashMap<u64, Mbarrier>,
     pub(super) padding: usize,
 }
 
 impl Memory {
     pub(super) fn new(padding: usize) -> Self {
         let [shared, constant, param] = [(); 3].map(|()| Arena::new(0, padding));
-        Self { global: Arena::new(0x7f00 << 32, padding), shared, constant, param, padding }
+        let (global, mbarriers) = (Arena::new(0x7f00 << 32, padding), HashMap::new());
+        Self { global, shared, constant, param, mbarriers, padding }
     }
 
     pub(super) fn arena<'a>(&'a mut self, space: Space, local: &'a mut Arena) -> &'a mut Arena {

@@ -2,6 +2,7 @@
 
 use ptxmath_exec::Launch;
 
+use super::copy::Copy as AsyncCopy;
 use super::memory::{Arena, Byte, Memory, Space};
 use super::program::{Function, Program};
 use super::statement::{Operand, Statement};
@@ -11,6 +12,8 @@ use super::{Result, truncate};
 const MOST_STEPS: u32 = 1 << 20;
 /// No local variable is aligned to more.
 const FRAME_ALIGN: usize = 32;
+/// Above this many bits, a shared address has 0 for the thread's own block, or a rank plus 1.
+pub(super) const RANK_SHIFT: u32 = 24;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum State {
@@ -21,6 +24,11 @@ pub(super) enum State {
     WaitsForWarp(usize),
     /// Its warp has arrived at a barrier, which is not complete.
     WaitsForBarrier(usize),
+    /// At a tensor-core instruction of so many threads.
+    WaitsForAll(usize),
+    WaitsForCluster,
+    /// It found an mbarrier incomplete, and lets the others run.
+    Yields,
     Exited,
 }
 
@@ -38,6 +46,9 @@ pub(super) struct Thread<'a> {
     pub(super) state: State,
     pub(super) local: Arena,
     pub(super) carry: Option<u64>,
+    pub(super) copies: Vec<AsyncCopy>,
+    /// From one block's shared memory to the next.
+    shared_stride: u64,
     program: &'a Program<'a>,
     launch: Launch,
     block: u32,
@@ -56,11 +67,30 @@ impl<'a> Frame<'a> {
 
 impl<'a> Thread<'a> {
     /// `block` and `index` count with x fastest.
-    pub(super) fn new(program: &'a Program<'a>, launch: Launch, block: u32, index: u32) -> Self {
+    pub(super) fn new(
+        program: &'a Program<'a>,
+        launch: Launch,
+        block: u32,
+        index: u32,
+        shared_stride: u64,
+    ) -> Self {
         let mut local = Arena::new(0, 0);
         let frame = Frame::new(program.kernel(), &mut local);
         let (state, callers) = (State::Running, Vec::new());
-        Self { state, local, carry: None, program, launch, block, index, frame, callers, steps: 0 }
+        Self {
+            state,
+            local,
+            carry: None,
+            copies: Vec::new(),
+            shared_stride,
+            program,
+            launch,
+            block,
+            index,
+            frame,
+            callers,
+            steps: 0,
+        }
     }
 
     pub(super) fn step(&mut self, memory: &mut Memory) -> Result<()> {
@@ -161,11 +191,19 @@ impl<'a> Thread<'a> {
         if !address.is_multiple_of(bytes as u64) {
             return Err(format!("{address:#x} is misaligned"));
         }
-        Ok(match (&**base, statement.space) {
+        let (space, address) = match (&**base, statement.space) {
             (Operand::Stack { .. }, _) => (Space::Local, address),
             (&Operand::Static { space, .. }, _) | (_, Some(space)) => (space, address),
             (_, None) => Space::resolve(address),
-        })
+        };
+        Ok((space, if space == Space::Shared { self.in_cluster(address) } else { address }))
+    }
+
+    /// Where a shared address lies in the cluster's memory.
+    pub(super) fn in_cluster(&self, address: u64) -> u64 {
+        let own = self.block % self.launch.cluster.map_or(1, |[x, ..]| x);
+        let rank = (address >> RANK_SHIFT).checked_sub(1).unwrap_or(own.into());
+        rank * self.shared_stride + truncate(address, RANK_SHIFT)
     }
 
     pub(super) fn jump(&mut self, target: &Operand) -> Result<()> {
