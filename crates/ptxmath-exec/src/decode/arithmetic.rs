@@ -18,10 +18,15 @@ const OLDEST_IN_CORE: u32 = 50;
 impl Decoder<'_> {
     pub(super) fn arithmetic(&mut self, instruction: &Instruction) -> Decoded {
         let mnemonic = instruction.mnemonic();
-        if let ("setp", [Operand::Pair(first, second), sources @ ..]) =
-            (mnemonic, &instruction.operands[..])
-        {
-            return self.compare_twice(instruction, [first, second], sources);
+        match (mnemonic, &instruction.operands[..]) {
+            ("setp", [Operand::Pair(first, second), sources @ ..]) => {
+                return self.compare_twice(instruction, &[first, second], sources);
+            }
+            // ptxas lets the high halves' predicate be left out.
+            ("setp", [low, sources @ ..]) if instruction.opcode.ends_with("x2") => {
+                return self.compare_twice(instruction, &[low], sources);
+            }
+            _ => {}
         }
         let operation = self.operation(&instruction.opcode)?;
         let takes_carry = matches!(mnemonic, "addc" | "subc" | "madc");
@@ -91,11 +96,12 @@ impl Decoder<'_> {
             }
             Err(error) => return Err(error.to_string()),
         };
-        // The core forgives letter case and order, and ptxas does not.
+        // The core forgives letter case and order, and ptxas does not: `min.NaN`, but `setp.nan`.
         let mut later = opcode.split('.').skip(2);
         let is_multiply = operation.opcode == Opcode::Mul || operation.opcode == Opcode::MulAdd;
+        let compares = opcode.starts_with("set");
         if opcode.split('.').any(|word| word != "NaN" && word.contains(char::is_uppercase))
-            || has(&["nan"])
+            || has(&[if compares { "NaN" } else { "nan" }])
             || is_multiply && later.any(|word| ["lo", "hi", "wide"].contains(&word))
         {
             return Err(format!("ptxas spells `{opcode}` as `{}`", operation.instruction()));
@@ -116,7 +122,7 @@ impl Decoder<'_> {
     fn compare_twice(
         &mut self,
         instruction: &Instruction,
-        destinations: [&Operand; 2],
+        destinations: &[&Operand],
         sources: &[Operand],
     ) -> Decoded {
         let (logic, words): (Vec<&str>, Vec<&str>) =
@@ -149,7 +155,7 @@ impl Decoder<'_> {
             outcomes =
                 outcomes.map(|holds| self.compute(&format!("{logic}.pred"), &[holds, other]));
         }
-        (destinations.into_iter().zip(outcomes))
+        (destinations.iter().zip(outcomes))
             .try_for_each(|(to, from)| self.assign(to, Type::Pred, from))
     }
 }

@@ -19,6 +19,7 @@ mod printf;
 mod ptxas;
 mod random;
 mod recording;
+mod spelling;
 mod sweep;
 mod tensor_map;
 mod threads;
