@@ -26,6 +26,7 @@ mod special;
 mod statics;
 mod sync;
 mod types;
+mod video;
 mod wide;
 
 use std::collections::BTreeSet;
@@ -205,6 +206,8 @@ impl<'a> Decoder<'a> {
             "shfl" | "vote" | "match" | "redux" | "elect" | "activemask" => self.warp(words),
             "bra" | "brx" | "ret" | "exit" | "trap" | "brkpt" => self.control(words),
             "call" => self.call(words),
+            "vabsdiff2" => self.absolute_differences(words, Width::B16),
+            "vabsdiff4" => self.absolute_differences(words, Width::B8),
             "nanosleep" | "griddepcontrol" | "pmevent" | "setmaxnreg" => self.timing_hint(words),
             _ => self.arithmetic(instruction),
         }

@@ -1,4 +1,4 @@
-//! Whatever the core computes also runs in a kernel, when it is spelled as ptxas spells it.
+//! Arithmetic runs in a kernel when it is spelled as ptxas spells it, and is refused when not.
 
 use ptxmath::{ArchId, Instruction, Type};
 use ptxmath_arch::CudaVersion;
@@ -9,13 +9,22 @@ use crate::case::Case;
 use crate::random::Random;
 use crate::{HEADER, features, kernel_text, recording};
 
-/// Each with what it should have been.
-const MISSPELLED: [(&str, &str); 4] = [
-    ("setp.NaN.f32 p0, r0, r1;", "setp.nan.f32"),
-    ("setp.NaN.f32 p0|p1, r0, r1;", "setp.nan.f32"),
-    ("set.NaN.u32.f32 r2, r0, r1;", "set.nan.u32.f32"),
-    ("min.nan.f32 r2, r0, r1;", "min.NaN.f32"),
+/// What ptxas refuses, and how our refusal ends.
+const INVALID: [(&str, &str); 8] = [
+    ("setp.NaN.f32 p0, r0, r1;", "as `setp.nan.f32`"),
+    ("setp.NaN.f32 p0|p1, r0, r1;", "as `setp.nan.f32`"),
+    ("set.NaN.u32.f32 r2, r0, r1;", "as `set.nan.u32.f32`"),
+    ("min.nan.f32 r2, r0, r1;", "as `min.NaN.f32`"),
+    ("vabsdiff4.u32.u32.u32 _, r0, r1, r2;", "these operands"),
+    ("vabsdiff4.u32.u32.u32 r4, 5, r1, r2;", "these operands"),
+    ("vabsdiff2.u32.u32.u32 r4, r0, 5, r2;", "these operands"),
+    ("vabsdiff4.u32.u32.u32.add r4, r0, r1, 0;", "these operands"),
 ];
+
+fn assert_refused(statement: &str, ending: &str) {
+    let error = kernel_text("", statement).parse::<Module>().unwrap().kernel("k").unwrap_err();
+    assert!(error.to_string().ends_with(ending), "{error}");
+}
 
 fn statement(instruction: Instruction) -> String {
     let register = |ty: &Type| match ty.bytes() {
@@ -52,11 +61,8 @@ fn every_instruction_of_the_core_is_accepted() {
 }
 
 #[test]
-fn the_other_case_of_nan_is_refused_with_the_right_one() {
-    for (statement, right) in MISSPELLED {
-        let error = kernel_text("", statement).parse::<Module>().unwrap().kernel("k").unwrap_err();
-        assert!(error.to_string().ends_with(&format!("as `{right}`")), "{error}");
-    }
+fn what_is_invalid_is_refused_with_its_reason() {
+    INVALID.iter().for_each(|(statement, ending)| assert_refused(statement, ending));
 }
 
 #[test]
@@ -78,13 +84,38 @@ fn a_kernel_can_test_for_nan() {
 }
 
 #[test]
+fn bytes_and_halves_give_their_absolute_differences() {
+    let body = "ld.global.v4.b32 {r0, r1, r2, _}, [from];
+                vabsdiff4.u32.u32.u32 r4, r0, r1, r2; vabsdiff4.u32.u32.u32.add r5, r0, r1, r2;
+                vabsdiff2.u32.u32.u32 r6, r0, r1, r2; vabsdiff2.u32.u32.u32.add r7, r0, r1, r2;
+                st.global.v4.b32 [to], {r4, r5, r6, r7};";
+    let input = [0xff00_1080, 0x01ff_207f, u32::MAX, 0].map(u32::to_le_bytes).concat();
+    let case = Case::simple("sad", kernel_text("", body), Launch::linear(1, 1), input);
+    let expected = [0xfeff_1001, 0xfe + 0xff + 0x10 + 1 - 1, 0xfd01_0fff, 0xfd01 + 0xfff - 1];
+    let buffers = case.on_cpu(Control::new()).unwrap();
+    assert_eq!(buffers[0][..16], expected.map(u32::to_le_bytes).concat());
+}
+
+#[test]
+fn signed_saturating_and_selecting_differences_are_refused_by_name() {
+    for (statement, name) in [
+        ("vabsdiff4.s32.s32.s32 r4, r0, r1, r2;", "`vabsdiff4.s32.s32.s32`"),
+        ("vabsdiff4.u32.u32.u32.sat r4, r0, r1, r2;", "`vabsdiff4.u32.u32.u32.sat`"),
+        ("vabsdiff4.u32.u32.u32 r4.b0, r0, r1, r2;", "`.b0`"),
+        ("vabsdiff2.u32.u32.u32.add r4, r0.h00, r1, r2;", "`.h00`"),
+    ] {
+        assert_refused(statement, &format!("{name} is not supported"));
+    }
+}
+
+#[test]
 #[ignore = "needs `cargo xtask toolkit`"]
 fn needs_toolkit_ptxas_takes_and_refuses_the_same() {
     let toolkit = Toolkit::release(CudaVersion::new(13, 0)).unwrap();
     let assemble = |ptx: &str| toolkit.assemble(ptx, ArchId::plain(90), &[]);
     assemble(&every_instruction()).unwrap();
     cases().iter().for_each(|case| _ = assemble(&case.ptx).unwrap());
-    for (statement, _) in MISSPELLED {
+    for (statement, _) in INVALID {
         assert!(assemble(&kernel_text("", statement)).is_err(), "{statement}");
     }
 }
@@ -106,6 +137,13 @@ fn cases() -> Vec<Case> {
              setp.gt.xor.ftz.f16x2 p2, r2, r3, !p0; selp.u32 r6, 1, 0, p2;
              @p0 setp.le.and.bf16x2 p0, r0, r3, p1; selp.u32 r7, 1, 0, p0;",
         ),
+        (
+            "absolute_differences",
+            "vabsdiff4.u32.u32.u32 r4, r0, r1, r2; vabsdiff4.u32.u32.u32.add r5, r0, r1, r2;
+             vabsdiff2.u32.u32.u32 r6, r0, r1, r2; vabsdiff2.u32.u32.u32.add r7, r0, r1, r2;
+             mov.u32 r9, 0xffffff80; vabsdiff4.u32.u32.u32.add r8, r2, r3, r9;
+             @p0 vabsdiff2.u32.u32.u32.add r9, r9, r0, r9;",
+        ),
     ];
     let case = |(name, body): (&str, &str)| {
         let body = format!("setp.lt.s32 p0, r3, 0; @p0 or.b32 r1, r1, 0x7ff80000; {body}");
@@ -116,12 +154,12 @@ fn cases() -> Vec<Case> {
 }
 
 #[test]
-fn comparisons_give_the_recorded_bits() {
+fn each_case_gives_the_recorded_bits() {
     recording::replay(include_str!("../recordings/spelling.tsv"), &cases());
 }
 
 #[test]
 #[ignore = "needs an sm_90 GPU"]
-fn needs_gpu_comparisons_give_their_bits() {
+fn needs_gpu_each_case_gives_its_bits() {
     recording::record("spelling.tsv", &cases());
 }
