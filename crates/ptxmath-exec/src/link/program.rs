@@ -48,7 +48,7 @@ impl Program {
         let mut routines: Vec<_> = reached.iter().filter_map(routine).cloned().collect();
         routines.sort_by_key(|routine| routine.index != entry);
 
-        let variables = reached.iter().filter_map(|symbol| match *symbol {
+        let mut variables = reached.iter().filter_map(|symbol| match *symbol {
             Symbol::Variable(index) => Some((index, &source.statics[index])),
             Symbol::Function(_) | Symbol::ConstantBank => None,
         });
@@ -67,7 +67,7 @@ impl Program {
         let has_reserved = routines.iter().any(|routine| routine.uses.reserved_shared);
         let shared = SharedLayout::new(variables.clone(), has_reserved);
         let is_portable = source.syntax.target.suffix() != Suffix::Specific;
-        if let Some((_, last)) = variables.filter(|(_, v)| v.home == Ok(Home::Shared)).next_back()
+        if let Some((_, last)) = variables.rfind(|(_, v)| v.home == Ok(Home::Shared))
             && is_portable
             && shared.static_bytes > PORTABLE_STATIC_SHARED_BYTES
         {
