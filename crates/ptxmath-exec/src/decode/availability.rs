@@ -12,6 +12,7 @@ use super::{Decoded, unsupported};
 #[rustfmt::skip]
 const GATES: &[(&str, u8, u32)] = &[
     ("bfe|bfi|bfind|brev|clz|copysign|popc|prmt|testp|vadd|vshl|vshr", 20, 20),
+    ("vabsdiff2|vabsdiff4", 30, 30),
     ("fma f32", 20, 20),
     ("mad rn|rz|rm|rp f32", 20, 20),
     ("div|rcp|sqrt rn|rz|rm|rp f32", 14, 20),

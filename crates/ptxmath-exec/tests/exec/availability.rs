@@ -18,6 +18,7 @@ const INSTRUCTIONS: &str = "mad.lo.cc.u32 r4, r0, r1, r2
     add.cc.u64 d0, d1, d2
     shf.l.wrap.b32 r4, r0, r1, r2
     rsqrt.approx.ftz.f64 d0, d1
+    vabsdiff4.u32.u32.u32 r4, r0, r1, r2
     lop3.b32 r4, r0, r1, r2, 5
     dp4a.u32.u32 r4, r0, r1, r2
     add.f16 h0, h1, h2

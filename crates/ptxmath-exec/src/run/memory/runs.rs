@@ -40,11 +40,8 @@ impl<'a, const N: usize> Runs<'a, N> {
                 && last.is_some_and(|last| address.wrapping_sub(origin) <= last)
         };
         let (mut low, mut high) = (len, 0);
-        let mut take = |lane, address: u64, count: usize| {
-            let offset = address.wrapping_sub(origin) as usize;
-            (low, high) = (low.min(offset), high.max(offset + count * N));
-            visit(lane, offset, count);
-        };
+        let mut cover = |start: usize, end: usize| (low, high) = (low.min(start), high.max(end));
+        let offset = |address: u64| address.wrapping_sub(origin) as usize;
         // A run that the next warp may continue.
         let mut open: Option<(usize, u64, usize)> = None;
         for warp in self.warps.clone().filter(|_| len > 0) {
@@ -64,16 +61,28 @@ impl<'a, const N: usize> Runs<'a, N> {
                     open = Some((from, address, length + count));
                     continue;
                 }
-                take(from, address, length);
+                cover(offset(address), offset(address) + length * N);
+                visit(from, offset(address), length);
             }
             if is_run {
                 open = Some((lane, start, count));
                 continue;
             }
+            if word == u32::MAX
+                && let [least, most, bits] = bounds(addresses)
+                && bits.is_multiple_of(N as u64)
+                && least >= origin
+                && fits(most, 1)
+            {
+                cover(offset(least), offset(most) + N);
+                (0..WARP).for_each(|lane| visit(warp * WARP + lane, offset(addresses[lane]), 1));
+                continue;
+            }
             let mut left = 0;
             for lane in ones(word) {
                 if fits(addresses[lane], 1) {
-                    take(warp * WARP + lane, addresses[lane], 1);
+                    cover(offset(addresses[lane]), offset(addresses[lane]) + N);
+                    visit(warp * WARP + lane, offset(addresses[lane]), 1);
                 } else {
                     left |= 1 << lane;
                 }
@@ -81,7 +90,8 @@ impl<'a, const N: usize> Runs<'a, N> {
             self.left.0[warp] = left;
         }
         if let Some((lane, address, count)) = open {
-            take(lane, address, count);
+            cover(offset(address), offset(address) + count * N);
+            visit(lane, offset(address), count);
         }
         low.min(high)..high
     }
@@ -126,7 +136,20 @@ impl<'a, const N: usize> Runs<'a, N> {
             visit(warp * WARP..(warp + 1) * WARP, at as usize, stride as usize);
             self.left.0[warp] = 0;
         }
-        self.each(origin, len, |lane, at, count| visit(lane..lane + count, at, N));
+        // The rows of a tile are runs of a few lanes each.
+        let (mut lanes, mut start) = (0..0, 0);
+        self.each(origin, len, |lane, at, count| {
+            if lane != lanes.end || at != start + lanes.len() * N {
+                if !lanes.is_empty() {
+                    visit(lanes.clone(), start, N);
+                }
+                (lanes, start) = (lane..lane, at);
+            }
+            lanes.end += count;
+        });
+        if !lanes.is_empty() {
+            visit(lanes, start, N);
+        }
     }
 
     /// As `each`, one thread at a time.
@@ -153,4 +176,16 @@ fn rises_by(addresses: &[u64], stride: u64) -> bool {
             #[inline(always)]
             || addresses.iter().enumerate().map(strays).fold(0, |any, bits| any | bits) == 0,
         )
+}
+
+/// The lowest address, the highest, and the bits that any has.
+#[inline(always)]
+fn bounds(addresses: &[u64; WARP]) -> [u64; 3] {
+    let widen = |[least, most, bits]: [u64; 3], &address: &u64| {
+        [least.min(address), most.max(address), bits | address]
+    };
+    vectorised(
+        #[inline(always)]
+        || addresses.iter().fold([u64::MAX, 0, 0], widen),
+    )
 }
