@@ -91,7 +91,7 @@ const GATES: &[(&str, u8, u32)] = &[
     ("bulk|expect_tx|complete_tx|mbarrier_init", 80, 90),
     ("mbarrier acquire|release|cta|cluster", 80, 80),
     ("barrier cluster acquire|release|relaxed", 80, 90),
-    ("mbarrier relaxed !expect_tx !complete_tx", 86, 90),
+    ("mbarrier relaxed !async !expect_tx !complete_tx", 86, 90),
     ("cp bulk shared::cta.global", 86, 90),
     ("st|red async", 81, 90),
     ("tensormap !prefetch", 83, 90),

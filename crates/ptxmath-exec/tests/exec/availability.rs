@@ -103,6 +103,7 @@ const INSTRUCTIONS: &str = "mad.lo.cc.u32 r4, r0, r1, r2
     barrier.cluster.arrive
     barrier.cluster.arrive.relaxed
     mapa.u64 d0, d1, 1
+    red.async.relaxed.cluster.mbarrier::complete_tx::bytes.add.u32 [d0], r0, [d1]
     st.async.mbarrier::complete_tx::bytes.u32 [d0], r0, [d1]
     movmatrix.sync.aligned.m8n8.trans.b16 r4, r0
     mma.sync.aligned.m8n8k4.row.col.f16.f16.f16.f16 {r0, r1, r2, r3}, {r4, r5}, {r6, r7}, {r0, r1, r2, r3}

@@ -190,6 +190,7 @@ fn a_misuse_is_a_fault_with_its_line() {
             "cannot complete",
         ),
         ("mapa.shared::cluster.u32 a, cell, 4; st.shared::cluster.b32 [a], 0;", "out of bounds"),
+        ("xor.b32 a, cell, 0x1000000; st.shared.b32 [a], 0;", "out of bounds"),
         (&format!("{BULK} [cell], [from], 24, [f];"), "a multiple of 16 bytes"),
         (&format!("{BULK} [cell], [from], 4096, [f];"), "out of bounds"),
         (&format!("{BULK} [cell], [from+8], 16, [f];"), "misaligned"),
