@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use std::time::Instant;
 use std::{env, fs, thread};
 
-use ptxmath_exec::{Address, Argument, Control, Launch, Memory, Module};
+use ptxmath_exec::{Address, Argument, Control, Kernel, Launch, Memory, Module};
+
+/// Each time is the least of so many.
+const ROUNDS: usize = 5;
 
 /// A Triton kernel of the corpus, whose blocks touch disjoint data.
 struct Work {
@@ -34,34 +37,58 @@ fn works() -> [Work; 5] {
     ]
 }
 
-/// The least of several times, in seconds, and the arrays after one launch.
-fn time(work: &Work, threads: usize) -> (f64, Vec<Vec<u32>>) {
-    let corpus = PathBuf::from(env::var_os("PTXMATH_CORPUS").expect("cargo sets PTXMATH_CORPUS"));
-    let ptx = fs::read_to_string(corpus.join(work.name).with_extension("ptx"));
-    let ptx = ptx.expect("run `cargo xtask corpus` first");
-    let shared_bytes = ptx.lines().next().and_then(|line| line.rsplit(' ').next()?.parse().ok());
-    let module: Module = ptx.parse().unwrap();
-    let kernel = module.kernel(module.kernel_names().next().unwrap()).unwrap();
-    let launch = Launch::new(work.grid, kernel.required_block().unwrap())
-        .with_shared_bytes(shared_bytes.unwrap());
+/// A launch with arrays of its own.
+struct Prepared<'a> {
+    work: &'a Work,
+    kernel: Kernel,
+    launch: Launch,
+    arrays: Vec<Vec<u32>>,
+}
 
-    let pattern: [u32; 1021] = std::array::from_fn(|n| (n as f32 / 256.0 - 2.0).to_bits());
-    let mut arrays: Vec<Vec<u32>> = work.arrays.iter().map(|&count| vec![0; count]).collect();
-    let once = |_| {
-        for part in arrays.iter_mut().flat_map(|array| array.chunks_mut(pattern.len())) {
+impl<'a> Prepared<'a> {
+    fn new(work: &'a Work) -> Self {
+        let corpus =
+            PathBuf::from(env::var_os("PTXMATH_CORPUS").expect("cargo sets PTXMATH_CORPUS"));
+        let ptx = fs::read_to_string(corpus.join(work.name).with_extension("ptx"));
+        let ptx = ptx.expect("run `cargo xtask corpus` first");
+        let shared_bytes =
+            ptx.lines().next().and_then(|line| line.rsplit(' ').next()?.parse().ok());
+        let module: Module = ptx.parse().unwrap();
+        let kernel = module.kernel(module.kernel_names().next().unwrap()).unwrap();
+        let launch = Launch::new(work.grid, kernel.required_block().unwrap())
+            .with_shared_bytes(shared_bytes.unwrap());
+        Self {
+            work,
+            kernel,
+            launch,
+            arrays: work.arrays.iter().map(|&count| vec![0; count]).collect(),
+        }
+    }
+
+    /// In seconds.
+    fn time(&mut self, threads: usize) -> f64 {
+        let pattern: [u32; 1021] = std::array::from_fn(|n| (n as f32 / 256.0 - 2.0).to_bits());
+        for part in self.arrays.iter_mut().flat_map(|array| array.chunks_mut(pattern.len())) {
             part.copy_from_slice(&pattern[..part.len()]);
         }
         let mut memory = Memory::new();
         let arguments: Vec<Argument> =
-            (arrays.iter_mut().map(|array| memory.map_mut(array).into()))
-                .chain(work.values.iter().cloned())
+            (self.arrays.iter_mut().map(|array| memory.map_mut(array).into()))
+                .chain(self.work.values.iter().cloned())
                 .chain([Address::NULL; 2].map(Argument::from))
                 .collect();
-        let start = Instant::now();
-        kernel.launch(launch, &arguments, &mut memory, Control::new().threads(threads)).unwrap();
+        let (start, control) = (Instant::now(), Control::new().threads(threads));
+        self.kernel.launch(self.launch, &arguments, &mut memory, control).unwrap();
         start.elapsed().as_secs_f64()
-    };
-    ((0..5).map(once).fold(f64::INFINITY, f64::min), arrays)
+    }
+}
+
+/// The time for a launch when each thread runs its own, which is the least that the machine allows.
+fn apart(launches: &mut [Prepared]) -> f64 {
+    thread::scope(|scope| {
+        let running: Vec<_> = launches.iter_mut().map(|own| scope.spawn(|| own.time(1))).collect();
+        1.0 / running.into_iter().map(|thread| 1.0 / thread.join().unwrap()).sum::<f64>()
+    })
 }
 
 fn main() {
@@ -74,12 +101,22 @@ fn main() {
     let is_chosen =
         |work: &Work| words.is_empty() || words.iter().any(|word| work.name.contains(word));
     for work in works().into_iter().filter(is_chosen) {
-        let (alone, expected) = time(&work, 1);
+        let mut launches: Vec<_> = (0..cores.clamp(2, 16)).map(|_| Prepared::new(&work)).collect();
+        let counts: Vec<_> = [2].into_iter().chain((cores > 2).then_some(launches.len())).collect();
+        // They take turns, so that a busy spell of the machine hits them all.
+        let (mut alone, mut least) = (f64::INFINITY, vec![[f64::INFINITY; 2]; counts.len()]);
+        for _ in 0..ROUNDS {
+            alone = alone.min(launches[0].time(1));
+            for (&threads, [shared, separate]) in counts.iter().zip(&mut least) {
+                *shared = shared.min(launches[1].time(threads));
+                assert!(launches[0].arrays == launches[1].arrays, "{} differs", work.name);
+                *separate = separate.min(apart(&mut launches[..threads]));
+            }
+        }
         print!("{:<14} {:6.1} ms on 1 thread", work.name, alone * 1e3);
-        for threads in [2].into_iter().chain((cores > 2).then_some(cores)) {
-            let (shared, arrays) = time(&work, threads);
-            assert!(arrays == expected, "{} differs on {threads} threads", work.name);
-            print!(", {:5.2} times as fast on {threads}", alone / shared);
+        for (threads, times) in counts.iter().zip(least) {
+            let [shared, separate] = times.map(|time| alone / time);
+            print!(", {shared:5.2} times as fast on {threads} ({separate:.2} apart)");
         }
         println!();
     }

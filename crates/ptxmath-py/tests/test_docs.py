@@ -10,7 +10,13 @@ CRATE = Path(__file__).parent.parent
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "../../docs/python.md", "../../docs/matmul.md", "../../docs/hopper.md"]
+    "page",
+    [
+        "README.md",
+        "../../docs/python.md",
+        "../../docs/matmul.md",
+        "../../docs/hopper.md",
+    ],
 )
 def test_examples_in_the_docs_hold(page, needs_toolkit, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (CRATE / page).read_text(), re.DOTALL)

@@ -55,7 +55,9 @@ def test_a_map_of_an_array_copies_its_box_and_fills_the_rest():
 def test_a_map_can_lie_in_a_devices_memory():
     device = ptxmath.EmulatedDevice()
     place, out = device.allocate(128), device.allocate(32)
-    device.write(place, bytes(ptxmath.TensorMap(7, device.map(X), [8, 3], [32], [4, 2])))
+    device.write(
+        place, bytes(ptxmath.TensorMap(7, device.map(X), [8, 3], [32], [4, 2]))
+    )
     device.load(MODULE).launch("by_pointer", 1, 1, [place, out])
     assert device.read(out, np.float32, 4).tolist() == [20, 21, 22, 23]
 

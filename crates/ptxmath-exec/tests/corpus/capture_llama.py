@@ -105,7 +105,10 @@ def main(folder: Path) -> None:
     described = {
         "version": 1,
         "measured_on": f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}",
-        "logits": {"buffer": describe(logits)[0], "sha256": hashlib.sha256(raw(logits)).hexdigest()},
+        "logits": {
+            "buffer": describe(logits)[0],
+            "sha256": hashlib.sha256(raw(logits)).hexdigest(),
+        },
         "buffers": list(buffers.values()),
         "kernels": kernels,
         "launches": steps,

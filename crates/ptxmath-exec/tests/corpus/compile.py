@@ -58,7 +58,9 @@ def main(nvcc, folder):
             cases.triton_case(f"triton_{name}", launches, folder)
             for name, launches in triton_products.CASES.items()
         ]
-    (folder / "cases.json").write_text(json.dumps([*described, *cutlass.result(), llama.case(folder)]))
+    (folder / "cases.json").write_text(
+        json.dumps([*described, *cutlass.result(), llama.case(folder)])
+    )
 
 
 if __name__ == "__main__":

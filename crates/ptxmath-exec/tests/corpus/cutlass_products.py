@@ -25,7 +25,11 @@ def build(nvcc: str, name: str, folder: Path) -> list[dict]:
     arch, defines = PRODUCTS[name]
     flags = [f"-gencode=arch={arch},code={arch}", "--expt-relaxed-constexpr", "-DNDEBUG", "-w"]
     flags += ["-std=c++17", "--keep", *defines]
-    paths = [f"-I{include}", f"-L{Path(nvcc).parents[1]}/lib", Path(__file__).with_name("cutlass.cu")]
+    paths = [
+        f"-I{include}",
+        f"-L{Path(nvcc).parents[1]}/lib",
+        Path(__file__).with_name("cutlass.cu"),
+    ]
     with tempfile.TemporaryDirectory() as scratch:
         subprocess.run([nvcc, *flags, *paths, "-o", "describe"], cwd=scratch, check=True)
         shutil.copy(Path(scratch, "cutlass.ptx"), folder / f"{name}.ptx")

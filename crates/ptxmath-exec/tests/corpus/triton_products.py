@@ -136,7 +136,10 @@ def product(types, layouts, shape, tile, **settings):
     """In `layouts`, `t` is for a factor that is stored transposed."""
     (m, n, k), (of_c, of_a, of_b), (grid, sides) = shape, types.split(), tiled(shape, tile)
     tensors = [Tensor(of_c, m, n, fill="out"), Tensor(of_a, m, k), Tensor(of_b, k, n)]
-    strides = [*((1, m) if layouts[0] == "t" else (k, 1)), *((1, k) if layouts[1] == "t" else (n, 1))]
+    strides = [
+        *((1, m) if layouts[0] == "t" else (k, 1)),
+        *((1, k) if layouts[1] == "t" else (n, 1)),
+    ]
     return [Launch(matmul, grid, [*tensors, *shape, *strides], sides | settings)]
 
 
@@ -150,7 +153,9 @@ def through_tma(dtype, shape, tile, **settings):
 def with_own_descriptors(shape, tile, **settings):
     m, n, k = shape
     tensors = [Tensor("fp32", m, n), Tensor("bf16", m, k), Tensor("bf16", k, n)]
-    return [Launch(matmul_own_descriptors, [3], [*tensors, *shape], tiled(shape, tile)[1] | settings)]
+    return [
+        Launch(matmul_own_descriptors, [3], [*tensors, *shape], tiled(shape, tile)[1] | settings)
+    ]
 
 
 def attend(dtype, length, width, block, **settings):
@@ -190,5 +195,9 @@ CASES = {
     "tma_own_descriptors": with_own_descriptors((200, 144, 176), (64, 64, 32), WS=False),
     "attention_f16": attend("fp16", 256, 64, 64),
     "attention_bf16": attend("bf16", 96, 32, 32, num_warps=2, num_stages=2),
-    "print": [Launch(print_row, [2], [Tensor("i32", 64, fill="out"), Tensor("fp32", 64)], {"num_warps": 1})],
+    "print": [
+        Launch(
+            print_row, [2], [Tensor("i32", 64, fill="out"), Tensor("fp32", 64)], {"num_warps": 1}
+        )
+    ],
 }

@@ -101,7 +101,9 @@ class LoadedModule:
         launch = prepare_launch(
             self.module._module, entry, grid, block, args, shared_bytes, cluster
         )
-        self._device.launch(self._loaded, entry, *launch, resources(step_budget, print_to))
+        self._device.launch(
+            self._loaded, entry, *launch, resources(step_budget, print_to)
+        )
 
     def call(
         self,
@@ -117,7 +119,11 @@ class LoadedModule:
             # The function may write to a mapped array that is also its argument.
             copies = [array.copy() for array in inputs]
             self._device.call(
-                self._loaded, function, copies, outputs, resources(step_budget, print_to)
+                self._loaded,
+                function,
+                copies,
+                outputs,
+                resources(step_budget, print_to),
             )
 
         return map_function(self.module._module, function, arrays, dtype, run)

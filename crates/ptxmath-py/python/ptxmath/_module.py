@@ -146,7 +146,12 @@ class Module:
         variables = variables or {}
         buffers += [device_memory(array) for array in variables.values()]
         self._module.launch(
-            entry, shape, values, buffers, list(variables), resources(step_budget, print_to)
+            entry,
+            shape,
+            values,
+            buffers,
+            list(variables),
+            resources(step_budget, print_to),
         )
 
     def call(
@@ -164,6 +169,8 @@ class Module:
         """
 
         def run(inputs: list[Array], outputs: list[Array]) -> None:
-            self._module.call(function, inputs, outputs, resources(step_budget, print_to))
+            self._module.call(
+                function, inputs, outputs, resources(step_budget, print_to)
+            )
 
         return map_function(self._module, function, arrays, dtype, run)

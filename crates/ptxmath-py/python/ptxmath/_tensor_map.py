@@ -11,7 +11,7 @@ from ._arguments import Struct, device_memory
 from ._arrays import as_array
 
 # In the order of `CUtensorMapDataType`.
-_ELEMENTS = "u8 u16 u32 s32 u64 s64 f16 f32 f64 bf16 f32_ftz tf32 tf32_ftz".split()
+_ELEMENTS = ["u8", "u16", "u32", "s32", "u64", "s64", "f16", "f32", "f64", "bf16", "f32_ftz", "tf32", "tf32_ftz"]
 _OF_DTYPE = {
     "int32": "s32",
     "int64": "s64",
@@ -54,7 +54,11 @@ class TensorMap(Struct):
         nan_fill: bool = False,
     ) -> None:
         names = {name: number for number, name in enumerate(_ELEMENTS)}
-        number = names.get(element.strip(" .").lower()) if isinstance(element, str) else element
+        number = (
+            names.get(element.strip(" .").lower())
+            if isinstance(element, str)
+            else element
+        )
         if number not in names.values():
             raise ValueError(
                 f"a tensor map's element is one of {', '.join(names)}, not {element!r}"
@@ -85,12 +89,20 @@ class TensorMap(Struct):
         sizes = view.shape[::-1]
         strides = (np.cumprod(sizes[:-1], dtype=np.int64) * view.itemsize).tolist()
         return cls(
-            element, array, sizes, strides, box[::-1], swizzle=swizzle, nan_fill=nan_fill
+            element,
+            array,
+            sizes,
+            strides,
+            box[::-1],
+            swizzle=swizzle,
+            nan_fill=nan_fill,
         )
 
     def __bytes__(self) -> bytes:
         """The 128 bytes, to keep in a device's memory."""
         address, rest = self._fields
         if not (isinstance(address, bytes) and isinstance(rest, bytes)):
-            raise TypeError("an array has no address until it is mapped; pass its address")
+            raise TypeError(
+                "an array has no address until it is mapped; pass its address"
+            )
         return address + rest

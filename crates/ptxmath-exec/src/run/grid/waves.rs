@@ -24,7 +24,9 @@ use crate::run::workers::Workers;
 /// journal stays in cache.
 const CHUNK_STEPS: u64 = 1 << 15;
 /// More than one, so that a thread with slow blocks does not hold up the rest.
-const CHUNKS_PER_THREAD: usize = 4;
+const CHUNKS_PER_THREAD: u64 = 4;
+/// The last chunks of a wave are up to so many times shorter, so that the threads end together.
+const TAPER: u64 = 8;
 /// The journals of a wave are given up past this, so that memory does not grow with the work.
 const MAX_WAVE_BYTES: usize = 1 << 30;
 /// Reading steps tracked for each region in the first wave, which cannot know what gets written.
@@ -46,18 +48,16 @@ pub(super) fn run(
     regions: &mut Regions,
 ) -> Result<(), Error> {
     let (total, workers) = (grid.job.clusters(), Workers::new(grid.job));
-    let most_chunks = (rayon::current_num_threads() * CHUNKS_PER_THREAD) as u64;
+    let threads = rayon::current_num_threads() as u64;
     let mut tracked_reads = vec![FIRST_TRACKED_READS; regions.len()];
     let mut longest = 0;
     // Waves' worth of blocks to run in turn after a wave that mostly fails. It grows with each in a
     // row, so that little time is lost on a kernel whose blocks depend on one another.
     let mut penalty = 0u64;
     while total - grid.next > 1 {
-        let (first, left) = (grid.next, total - grid.next);
-        let length = CHUNK_STEPS.checked_div(grid.block_steps).unwrap_or(1);
-        let length = length.min(left.div_ceil(most_chunks)).max(1);
-        let count = left.div_ceil(length).min(most_chunks) as usize;
-        let start = |chunk: usize| total.min(first + chunk as u64 * length);
+        let length = CHUNK_STEPS.checked_div(grid.block_steps).unwrap_or(1).max(1);
+        let starts = chunk_starts(grid.next..total, length, threads);
+        let (count, start) = (starts.len() - 1, |chunk: usize| starts[chunk]);
         if journals.len() < count {
             journals.resize_with(count, Journal::default);
         }
@@ -83,16 +83,28 @@ pub(super) fn run(
             let is_written = *reads == u32::MAX || finished.iter().any(|one| one.wrote(region));
             *reads = if is_written { u32::MAX } else { 0 };
         }
-        if committed * 2 > count {
+        let blocks = start(count) - start(0);
+        if (grid.next - start(0)) * 2 > blocks {
             penalty = 0;
         } else {
             // The first chunk saw memory as it really was, so it would only fail again.
-            let least = if committed == 0 { length } else { 0 };
-            grid.run((length * count as u64).saturating_mul(penalty).max(least), regions)?;
+            let least = if committed == 0 { start(1) - start(0) } else { 0 };
+            grid.run(blocks.saturating_mul(penalty).max(least), regions)?;
             penalty = penalty.saturating_mul(4).max(1);
         }
     }
     Ok(())
+}
+
+/// Where each chunk of the next wave starts, and where the last one ends.
+fn chunk_starts(left: Range<u64>, longest: u64, threads: u64) -> Vec<u64> {
+    let length = longest.min((left.end - left.start).div_ceil(threads * CHUNKS_PER_THREAD));
+    let end = left.end.min(left.start + length * threads * CHUNKS_PER_THREAD);
+    let next = |&start: &u64| {
+        let share = ((end - start) / (2 * threads)).clamp(length.div_ceil(TAPER), length);
+        (start < end).then(|| end.min(start + share))
+    };
+    std::iter::successors(Some(left.start), next).collect()
 }
 
 impl Wave {

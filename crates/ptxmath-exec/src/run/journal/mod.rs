@@ -39,6 +39,7 @@ impl Span {
 /// Most reads are of inputs that nothing writes, and tracking them byte by byte would cost more
 /// than making them. So until a region is written, only a span is kept of its later reads.
 #[derive(Clone, Copy)]
+#[repr(align(128))]
 struct RegionUse {
     tracked_reads_left: u32,
     untracked: Span,
@@ -46,7 +47,9 @@ struct RegionUse {
     written: Span,
 }
 
+/// It and its `uses` change at every access, so they share no cache line with another thread's.
 #[derive(Default)]
+#[repr(align(128))]
 pub(super) struct Journal {
     uses: Vec<RegionUse>,
     pages: Vec<Page>,
