@@ -11,7 +11,21 @@ from ._arguments import Struct, device_memory
 from ._arrays import as_array
 
 # In the order of `CUtensorMapDataType`.
-_ELEMENTS = ["u8", "u16", "u32", "s32", "u64", "s64", "f16", "f32", "f64", "bf16", "f32_ftz", "tf32", "tf32_ftz"]
+_ELEMENTS = [
+    "u8",
+    "u16",
+    "u32",
+    "s32",
+    "u64",
+    "s64",
+    "f16",
+    "f32",
+    "f64",
+    "bf16",
+    "f32_ftz",
+    "tf32",
+    "tf32_ftz",
+]
 _OF_DTYPE = {
     "int32": "s32",
     "int64": "s64",
