@@ -65,7 +65,7 @@ impl Program {
             }
         }
         let has_reserved = routines.iter().any(|routine| routine.uses.reserved_shared);
-        let shared = SharedLayout::new(variables.clone(), has_reserved);
+        let shared = SharedLayout::new(variables.clone(), source.statics.iter(), has_reserved);
         let is_portable = source.syntax.target.suffix() != Suffix::Specific;
         if let Some((_, last)) = variables.rfind(|(_, v)| v.home == Ok(Home::Shared))
             && is_portable

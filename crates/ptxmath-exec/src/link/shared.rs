@@ -18,18 +18,21 @@ pub(crate) struct SharedLayout {
 }
 
 impl SharedLayout {
-    /// The variables come in the order of their declarations.
+    /// `reached` comes in the order of declaration. Every dynamic array of the `module` has its
+    /// say in the alignment, even one that the kernel never names.
     pub(super) fn new<'a>(
-        variables: impl Iterator<Item = (usize, &'a Static)> + Clone,
+        reached: impl Iterator<Item = (usize, &'a Static)>,
+        module: impl Iterator<Item = (usize, &'a Static)>,
         has_reserved: bool,
     ) -> Self {
         let (mut addresses, mut end) = (FxHashMap::default(), u64::from(SHARED_START));
-        for (home, least_align) in [(Home::Shared, 1), (Home::DynamicShared, DYNAMIC_ALIGN)] {
-            for (index, variable) in variables.clone().filter(|(_, v)| v.home == Ok(home)) {
-                let start = end.next_multiple_of(least_align.max(variable.align.into()));
-                addresses.insert(Symbol::Variable(index), start);
-                end = start + variable.bytes;
-            }
+        let fixed = reached.filter(|(_, variable)| variable.home == Ok(Home::Shared));
+        let dynamic = module.filter(|(_, v)| v.home == Ok(Home::DynamicShared));
+        for (index, variable) in fixed.chain(dynamic) {
+            let least_align = if variable.home == Ok(Home::Shared) { 1 } else { DYNAMIC_ALIGN };
+            let start = end.next_multiple_of(least_align.max(variable.align.into()));
+            addresses.insert(Symbol::Variable(index), start);
+            end = start + variable.bytes;
         }
         let start = if has_reserved { 0 } else { SHARED_START };
         Self { addresses, start, static_bytes: end - u64::from(SHARED_START) }
