@@ -98,6 +98,22 @@ fn a_sleeping_thread_wakes_when_another_of_its_block_writes() {
     assert_eq!(outcome(body, Launch::linear(1, 64), 6000).unwrap(), [1000; 64]);
 }
 
+/// As in a warp-specialised kernel whose consumers use libcu++'s barrier, which reads the time.
+#[test]
+fn a_spin_on_shared_memory_lets_the_block_run_that_a_sleeping_thread_awaits() {
+    let body = ".shared .b64 full; mov.u32 r5, full; mapa.shared::cluster.u32 r6, r5, 0;
+        setp.eq.u32 p1, t, 0; @p1 mbarrier.init.shared.b64 [r5], 1; barrier.cluster.arrive; barrier.cluster.wait;
+        setp.eq.u32 p0, r1, 3; @p0 st.volatile.u32 [in], 7; setp.eq.u32 p0, t, PRODUCER; @p0 bra produce; @!p1 exit;
+        spin: add.u32 r3, r3, 1; mbarrier.try_wait.parity.shared.b64 p0, [r5], 0; @!p0 bra spin;
+        ld.volatile.u32 r2, [in]; st.global.v2.u32 [to], {r2, r3}; exit;
+        produce: ld.volatile.u32 r2, [in]; setp.eq.u32 p0, r2, 0; @p0 bra produce;
+        mbarrier.arrive.shared::cluster.b64 _, [r6];";
+    let launch = Launch::linear(4, 64);
+    for (producer, launch) in [("32", launch), ("64", launch.with_cluster([2, 1, 1]))] {
+        assert_eq!(outcome(&body.replace("PRODUCER", producer), launch, 1 << 22).unwrap()[0], 7);
+    }
+}
+
 #[test]
 fn a_wait_that_nothing_can_end_is_a_fault_of_the_first_block() {
     let first = Place::Thread { block: [0; 3], thread: [0; 3] };

@@ -73,7 +73,7 @@ impl Block<'_> {
                 self.poll(access, op, active, view);
             }
             // A loop of plain loads and a fence can wait too.
-            Kind::Fence(Fence::Memory(_, scope)) => self.polling.note(1, *scope >= Scope::Gpu),
+            Kind::Fence(Fence::Memory(_, scope)) => self.note_poll(1, *scope >= Scope::Gpu),
             Kind::Fence(_) | Kind::Hint => {}
             Kind::Clock => {
                 self.clock += CLOCK_TICK;
@@ -93,13 +93,13 @@ impl Block<'_> {
                 self.steps +=
                     (self.memory.copy(copy, op, frame, active, view)? / BYTES_IN_A_STEP) as u64;
                 if let CopyOp::Exchange(space) = copy {
-                    self.polling.note(active.warps.len() as u64, space.is_wide());
+                    self.note_poll(active.warps.len() as u64, space.is_wide());
                 }
             }
             &Kind::Mbarrier(ref access, operation) => {
                 self.memory.mbarrier(access, operation, op, frame, active, view)?;
                 if operation == MbarrierOp::Test {
-                    self.polling.note(active.warps.len() as u64, false);
+                    self.note_poll(active.warps.len() as u64, false);
                     self.steps += active.lanes().len() as u64;
                 }
             }
@@ -127,8 +127,12 @@ impl Block<'_> {
     /// Counts as a step for each thread, so that a spin that cannot end fails in seconds.
     fn poll(&mut self, access: &Access, op: &Op, active: &Active, view: &View) {
         let warps = if op.results.is_empty() { 0 } else { active.warps.len() as u64 };
-        self.polling.note(warps, self.memory.is_global(access, active.mask.first(), view));
+        self.note_poll(warps, self.memory.is_global(access, active.mask.first(), view));
         self.steps += active.lanes().len() as u64;
+    }
+
+    fn note_poll(&mut self, warps: u64, is_global: bool) {
+        self.polling.note(warps, self.memory.cluster.note_poll(warps, is_global));
     }
 
     fn cluster_barrier(
