@@ -65,6 +65,12 @@ impl BlockMemory {
         Ok((target.store, at as usize))
     }
 
+    /// The bytes from there to the end of the memory that it aims at.
+    pub(super) fn room(&self, pointer: Pointer, view: &View) -> usize {
+        let target = self.target(pointer.space, pointer.address, view);
+        (target.len as u64).saturating_sub(pointer.address.wrapping_sub(target.origin)) as usize
+    }
+
     pub(in crate::run) fn read_bytes(&self, from: Pointer, to: &mut [u8], view: &mut View) -> Step {
         let (store, at) = self.locate("a read", from, to.len(), view)?;
         let range = at..at + to.len();

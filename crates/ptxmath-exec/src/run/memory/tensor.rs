@@ -52,8 +52,13 @@ impl Tensor {
     }
 
     /// Visits the part of each row of the box that lies in the tensor, with its place in the box.
-    /// The tensor's rows count as a multiple of `unit` bytes long.
-    fn each_run(&self, unit: usize, mut visit: impl FnMut(Pointer, Range<usize>) -> Step) -> Step {
+    /// The tensor's rows count as a multiple of `unit` bytes long. The last argument is the length
+    /// of the part without that padding.
+    fn each_run(
+        &self,
+        unit: usize,
+        mut visit: impl FnMut(Pointer, Range<usize>, usize) -> Step,
+    ) -> Step {
         let (inner, size) = (&self.axes[0], self.element.bytes() as i64);
         let (start, end) =
             (inner.start * size, ((inner.size * size) as u64).next_multiple_of(unit as u64));
@@ -70,7 +75,8 @@ impl Tensor {
                 let at = row * self.row_bytes() + (low - start) as usize;
                 let address = address.wrapping_add_signed(low);
                 let pointer = Pointer::new(self.lane, Space::Global, address, size as usize);
-                visit(pointer, at..at + (high - low) as usize)?;
+                let inside = high.min(inner.size * size) - low;
+                visit(pointer, at..at + (high - low) as usize, inside as usize)?;
             }
         }
         Ok(())
@@ -179,7 +185,7 @@ impl BlockMemory {
         static TO_TF32: LazyLock<Evaluator> = LazyLock::new(|| builtin("cvt.rn.tf32.f32"));
         buffer.resize(tensor.rows() * tensor.row_bytes(), 0);
         buffer.as_chunks_mut().0.fill(if tensor.fills_with_nan { NAN_FILL } else { [0; 2] });
-        tensor.each_run(1, |from, part| {
+        tensor.each_run(1, |from, part, _| {
             self.read_bytes(from, &mut buffer[part.clone()], view)?;
             if matches!(tensor.element, TensorElement::Tf32 | TensorElement::Tf32Ftz) {
                 for bytes in buffer[part].as_chunks_mut().0 {
@@ -219,7 +225,12 @@ impl BlockMemory {
         }
         buffer.resize(tensor.rows() * tensor.row_bytes(), 0);
         tensor.each_part(tile, |from, part| self.read_bytes(from, &mut buffer[part], view))?;
-        // A GPU stores 16 bytes at a time, even where a row ends within them.
-        tensor.each_run(BULK_ALIGN, |to, part| self.write_bytes(to, &buffer[part], reduction, view))
+        // A GPU stores 16 bytes at a time, even where a row ends within them. What that puts past
+        // the end of a buffer lands in the padding of its allocation, and is dropped here.
+        tensor.each_run(BULK_ALIGN, |to, part, inside| {
+            let room = self.room(to, view) / tensor.element.bytes() * tensor.element.bytes();
+            let len = part.len().min(room.max(inside));
+            self.write_bytes(to, &buffer[part][..len], reduction, view)
+        })
     }
 }
