@@ -118,7 +118,10 @@ impl Decoder<'_> {
             words.flag("mmio");
         }
         words.cache_hints();
-        let (length, expect) = (words.vector(), words.ty()?.or_wider());
+        let (length, expect) = match words.flag("b128") {
+            true => (2, Type::B64.into()),
+            false => (words.vector(), words.ty()?.or_wider()),
+        };
         let is_movable = !expect.ty.is_float() || matches!(expect.ty, Type::F32 | Type::F64);
         let is_scoped = !matches!(order, Order::Weak | Order::Volatile);
         if !is_movable
@@ -200,6 +203,10 @@ impl Decoder<'_> {
 
     /// These only steer caches, so any policy will do, and a bad address does no harm.
     pub(super) fn cache_hint(&mut self, mut words: Modifiers) -> Decoded {
+        // `createpolicy.cvt` is a mere move.
+        if !words.has("cvt") {
+            self.hint();
+        }
         let is_hint = |word: &str| {
             let others = ["fractional", "range", "cvt", "b64", "tensormap", "L1", "L2"];
             (others.contains(&word) || word.starts_with("L2::evict_")).then_some(())

@@ -25,6 +25,7 @@ const GATES: &[(&str, u8, u32)] = &[
     ("rsqrt ftz f64", 40, 20),
     ("cc|addc|subc|madc u64|s64", 43, 20),
     ("lop3", 43, 50),
+    ("fns", 60, 30),
     ("neg f16|f16x2", 60, 53),
     ("abs f16|f16x2", 65, 53),
     ("set u16.f16|s16.f16|u32.f16|s32.f16", 65, 53),
@@ -37,7 +38,7 @@ const GATES: &[(&str, u8, u32)] = &[
     ("e4m3x2|e5m2x2", 78, 89),
     ("u16x2|s16x2", 80, 90),
     ("min|max relu", 80, 90),
-    ("satfinite !e4m3x2 !e5m2x2", 81, 0),
+    ("cvt satfinite !e4m3x2 !e5m2x2", 81, 0),
     ("oob", 81, 90),
 
     ("ld|st|atom|red !bar !barrier !async !global !shared !local !const !param", 20, 20),

@@ -3,7 +3,7 @@
 use ptxmath::Type;
 use ptxmath_syntax::{Operand, Variable};
 
-use super::scope::{Name, declared_type};
+use super::scope::{Name, declared_type, shape};
 use super::types::Expect;
 use super::{Decoded, Decoder, Modifiers};
 use crate::Concern;
@@ -44,7 +44,7 @@ impl<'a> Decoder<'a> {
         for (operand, formal) in arguments.iter().zip(formals.1) {
             let (slot, in_registers) = self.slot(operand, formal)?.ok_or_else(mismatch)?;
             if let Some(expect) = in_registers {
-                let values = self.sources(operand, formal.lanes as usize, expect)?;
+                let values = self.sources(operand, shape(formal).0 as usize, expect)?;
                 for (offset, value) in (slot.offset..).step_by(expect.ty.bytes()).zip(values) {
                     self.emit(Kind::StoreFrame(offset, expect.ty), vec![], vec![value]);
                 }
@@ -56,7 +56,7 @@ impl<'a> Decoder<'a> {
             let (slot, in_registers) = self.slot(operand, formal)?.ok_or_else(mismatch)?;
             if let Some(expect) = in_registers {
                 let offsets = (slot.offset..).step_by(expect.ty.bytes());
-                let registers = self.destinations(operand, formal.lanes as usize, expect)?;
+                let registers = self.destinations(operand, shape(formal).0 as usize, expect)?;
                 loads.extend(
                     offsets.map(|offset| Kind::LoadFrame(offset, expect.ty)).zip(registers),
                 );

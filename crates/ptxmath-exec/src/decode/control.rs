@@ -56,7 +56,10 @@ impl Decoder<'_> {
         let mode = words.take(Some);
         match (mnemonic, mode, words.finish()?) {
             ("nanosleep", Some("u32"), [time]) => _ = self.source(time, Type::U32)?,
-            ("griddepcontrol", Some("wait" | "launch_dependents"), []) => {}
+            ("griddepcontrol", Some("wait"), []) => {}
+            ("griddepcontrol", Some("launch_dependents"), []) => {
+                self.emit(Kind::Hint, vec![], vec![]);
+            }
             ("pmevent", None | Some("mask"), [Operand::Integer(_)]) => {}
             ("setmaxnreg", Some("inc" | "dec"), [Operand::Integer(count @ 24..=256)])
                 if count % 8 == 0 =>

@@ -133,11 +133,12 @@ impl Decoder<'_> {
                 "a tensor map and its coordinates are needed, as in `[map, {x, y}]`".to_owned()
             );
         };
-        let [map, coordinates] = &parts[..] else {
-            return Err("a tensor map takes one vector of coordinates".to_owned());
+        let [Operand::Name(map), coordinates] = &parts[..] else {
+            return Err("a tensor map has no offset, and one vector of coordinates".to_owned());
         };
-        Ok([vec![self.source(map, Type::U64)?], self.sources(coordinates, rank, Type::S32.into())?]
-            .concat())
+        let map = Operand::Address { base: Some(map.clone()), offset: 0 };
+        let map = self.pointer(&map, Space::Generic)?;
+        Ok([vec![map], self.sources(coordinates, rank, Type::S32.into())?].concat())
     }
 
     pub(super) fn tensor_map(&mut self, mut words: Modifiers) -> Decoded {

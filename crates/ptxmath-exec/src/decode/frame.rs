@@ -4,7 +4,7 @@
 
 use ptxmath_syntax::{self as syntax, Variable};
 
-use super::scope::{Name, declared_type};
+use super::scope::{Name, declared_type, shape};
 use super::{Decoded, Decoder};
 use crate::Parameter;
 use crate::ir::{Kind, Reg, Slot, Stack, Width};
@@ -133,9 +133,9 @@ impl<'a> Decoder<'a> {
             return Ok((slot, Vec::new()));
         }
         self.declare(variable)?;
-        let element =
-            |at| Ok((self.register(variable, 0, at)?, slot.offset + at * variable.ty.bytes()));
-        Ok((slot, (0..variable.lanes).map(element).collect::<Decoded<_>>()?))
+        let (length, ty) = shape(variable);
+        let element = |at| Ok((self.register(variable, 0, at)?, slot.offset + at * ty.bytes()));
+        Ok((slot, (0..length).map(element).collect::<Decoded<_>>()?))
     }
 
     fn describe(&self, variable: &Variable, slot: Slot) -> Decoded<Parameter> {

@@ -7,6 +7,7 @@ mod address;
 mod arithmetic;
 mod atomic;
 mod availability;
+mod bits;
 mod call;
 mod cluster;
 mod control;
@@ -183,7 +184,7 @@ impl<'a> Decoder<'a> {
     fn instruction(&mut self, instruction: &'a Instruction) -> Decoded {
         let words = Modifiers::new(instruction);
         match instruction.mnemonic() {
-            "mov" | "ld" | "ldu" | "st" | "atom" if words.has("b128") => self.wide(words),
+            "mov" | "atom" if words.has("b128") => self.wide(words),
             "st" | "red" if words.has("async") => self.async_store(words),
             "mov" => self.mov(words),
             "cvta" => self.convert_address(words),
@@ -206,6 +207,7 @@ impl<'a> Decoder<'a> {
             "shfl" | "vote" | "match" | "redux" | "elect" | "activemask" => self.warp(words),
             "bra" | "brx" | "ret" | "exit" | "trap" | "brkpt" => self.control(words),
             "call" => self.call(words),
+            "fns" => self.find_nth_bit(words),
             "vabsdiff2" => self.absolute_differences(words, Width::B16),
             "vabsdiff4" => self.absolute_differences(words, Width::B8),
             "nanosleep" | "griddepcontrol" | "pmevent" | "setmaxnreg" => self.timing_hint(words),

@@ -90,6 +90,12 @@ impl<'a> Decoder<'a> {
             );
         }
         operands.extend(metadata.map(|metadata| self.source(metadata, Type::B32)).transpose()?);
+        // Hopper lacks these, so ptxas calls a routine.
+        let is_emulated =
+            mma.operands()[0].bits() == 4 || words.has("xor") || multiply.products > 1;
+        if is_emulated && self.source.arch.number() >= 90 {
+            self.emit(Kind::Hint, vec![], vec![]);
+        }
         self.converge();
         self.emit_multiply(multiply, d, operands)
     }

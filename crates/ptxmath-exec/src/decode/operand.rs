@@ -3,7 +3,7 @@
 use ptxmath::Type;
 use ptxmath_syntax::{self as syntax, Operand};
 
-use super::scope::Name;
+use super::scope::{Name, shape};
 use super::types::{Class, Expect, Literal};
 use super::{Decoded, Decoder, special};
 use crate::ir::{Kind, Reg, Width};
@@ -28,12 +28,13 @@ impl Decoder<'_> {
             _ => return Ok(None),
         };
         let Some(Name::Register(variable, number)) = self.lookup(name) else { return Ok(None) };
+        let (length, ty) = shape(variable);
         let element = match selector.map(|selector| axis(selector)).transpose()? {
-            None if variable.lanes == 1 => 0,
-            Some(at) if variable.lanes > 1 && at < variable.lanes => at,
+            None if length == 1 => 0,
+            Some(at) if length > 1 && at < length => at,
             _ => return Err(format!("`{name}` is used with the wrong number of elements")),
         };
-        Ok(Some((self.register(variable, number, element)?, variable.ty)))
+        Ok(Some((self.register(variable, number, element)?, ty)))
     }
 
     pub(super) fn predicate(&mut self, name: &str) -> Decoded<Reg> {
@@ -154,7 +155,9 @@ impl Decoder<'_> {
         let (name, length) = match operand {
             Operand::Vector(elements) => return elements.clone(),
             Operand::Name(name) => match self.lookup(name) {
-                Some(Name::Register(variable, _)) if variable.lanes > 1 => (name, variable.lanes),
+                Some(Name::Register(variable, _)) if shape(variable).0 > 1 => {
+                    (name, shape(variable).0)
+                }
                 None if special::vector(name).is_some() => (name, 4),
                 _ => return vec![operand.clone()],
             },

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::statics::is_static;
 use super::types::Expect;
 use super::{Decoded, Decoder, unsupported};
-use crate::ir::{Kind, Reg, Slot, Width};
+use crate::ir::{Kind, Reg, Slot};
 
 /// What a name stands for.
 #[derive(Clone, Copy)]
@@ -129,22 +129,21 @@ impl<'a> Decoder<'a> {
     }
 
     pub(super) fn register(&mut self, variable: &Variable, number: u32, at: u32) -> Decoded<Reg> {
-        Ok(self.part_of_register(variable, number, at, declared_type(variable)?.width()))
-    }
-
-    pub(super) fn part_of_register(
-        &mut self,
-        variable: &Variable,
-        number: u32,
-        at: u32,
-        width: Width,
-    ) -> Reg {
+        let width = declared_type(variable)?.width();
         let key = (std::ptr::from_ref(variable), number, at);
-        *self.registers.entry(key).or_insert_with(|| self.body.registers.fresh(width))
+        Ok(*self.registers.entry(key).or_insert_with(|| self.body.registers.fresh(width)))
     }
 }
 
 pub(super) fn declared_type(variable: &Variable) -> Decoded<Expect> {
     let refuse = || unsupported(&format!("{} {}", variable.ty, variable.name));
-    Expect::declared(variable.ty).ok_or_else(refuse)
+    Expect::declared(shape(variable).1).ok_or_else(refuse)
+}
+
+/// How many elements it has, and of what type. A `.b128` is held as two halves.
+pub(super) fn shape(variable: &Variable) -> (u32, syntax::Type) {
+    match variable.ty {
+        syntax::Type::B128 => (2 * variable.lanes, syntax::Type::B64),
+        ty => (variable.lanes, ty),
+    }
 }

@@ -8,7 +8,7 @@ use ptxmath::approx::Function;
 
 use super::identities::unit_sign;
 use super::{Pass, View, divide};
-use crate::ir::{Kind, Op, Opcode, Operation, Reg, Rounding, Space};
+use crate::ir::{ClusterBarrier, Kind, Op, Opcode, Operation, Reg, Rounding, Space};
 
 /// A multiply that names no rounding mode, or a quotient that ends in one.
 pub(super) struct Product {
@@ -58,12 +58,19 @@ fn ends_region(op: &Op) -> bool {
             _ => false,
         },
         Jump(_) | Wait(_) | Switch(_) | Call(_) | Service(_) | Return | Exit | Trap(_) => true,
-        Hint | Fence(crate::ir::Fence::Memory(..) | crate::ir::Fence::AliasProxy) => true,
+        Hint | Fence(crate::ir::Fence::Memory(..)) => true,
         Fence(_) | Matrix(_) | Copy(_) | Mbarrier(..) | ClusterBarrier(_) => op.guard.is_some(),
         Load(_) | Store(_) | Atomic(..) | Arrive(_) => op.guard.is_some(),
         DivisionScale { .. } | Move | Pack | Unpack | Special(_) | Clock | Receive => false,
         FrameAddress(_) | LoadFrame(..) | StoreFrame(..) | Stack(_) => false,
     }
+}
+
+/// `barrier.cluster.wait` is one instruction to ptxas. Here it is a jump, a test and two more jumps.
+fn is_in_cluster_wait(view: &View, index: usize) -> bool {
+    view.iter().take(index + 2).skip(index.saturating_sub(2)).any(|(_, op)| {
+        matches!(op.kind, Kind::ClusterBarrier(ClusterBarrier::Test)) && op.guard.is_none()
+    })
 }
 
 fn is_unrounded(operation: &Operation) -> bool {
@@ -96,7 +103,7 @@ impl Products {
         let mut products = Self::default();
         let mut in_constant_bank = HashSet::new();
         let mut region = 0;
-        for &(position, ref op) in view {
+        for (index, &(position, ref op)) in view.iter().enumerate() {
             let result = op.results.first().copied().filter(|&reg| pass.values.is_single(reg));
             if let (Some(result), Some(term)) = (result, products.passed_on(pass, op)) {
                 products.terms.insert(result, term);
@@ -132,7 +139,7 @@ impl Products {
                 }
                 _ => {}
             }
-            region += usize::from(ends_region(op));
+            region += usize::from(ends_region(op) && !is_in_cluster_wait(view, index));
         }
         products
     }

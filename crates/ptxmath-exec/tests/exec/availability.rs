@@ -20,6 +20,7 @@ const INSTRUCTIONS: &str = "mad.lo.cc.u32 r4, r0, r1, r2
     rsqrt.approx.ftz.f64 d0, d1
     vabsdiff4.u32.u32.u32 r4, r0, r1, r2
     lop3.b32 r4, r0, r1, r2, 5
+    fns.b32 r4, r0, r1, r2
     dp4a.u32.u32 r4, r0, r1, r2
     add.f16 h0, h1, h2
     fma.rn.f16x2 r4, r0, r1, r2
@@ -109,6 +110,7 @@ const INSTRUCTIONS: &str = "mad.lo.cc.u32 r4, r0, r1, r2
     mma.sync.aligned.m8n8k4.row.col.f16.f16.f16.f16 {r0, r1, r2, r3}, {r4, r5}, {r6, r7}, {r0, r1, r2, r3}
     mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {r0, r1}, {r4, r5}, {r6}, {r0, r1}
     mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {r0, r1}, {r4}, {r6}, {r0, r1}
+    mma.sync.aligned.m8n8k16.row.col.satfinite.s32.s8.s8.s32 {r0, r1}, {r4}, {r6}, {r0, r1}
     mma.sync.aligned.m8n8k128.row.col.s32.b1.b1.s32.xor.popc {r0, r1}, {r4}, {r6}, {r0, r1}
     mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {d0, d1}, {d2}, {d3}, {d0, d1}
     mma.sp.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {r0, r1}, {r4, r5}, {r6, r7}, {r0, r1}, r8, 0

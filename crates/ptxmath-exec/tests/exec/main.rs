@@ -18,6 +18,7 @@ mod names;
 mod printf;
 mod ptxas;
 mod random;
+mod rare;
 mod recording;
 mod spelling;
 mod sweep;

@@ -1,0 +1,167 @@
+//! Forms that the sweeps lack. Each kernel has the result that the manual, or the disassembly of
+//! ptxas, calls for.
+
+use ptxmath::ArchId;
+use ptxmath_arch::CudaVersion;
+use ptxmath_exec::{Address, Control, Launch, TensorElement, TensorMap};
+use ptxmath_gen::Toolkit;
+
+use crate::case::{Case, Input};
+use crate::features::with_words;
+use crate::random::Random;
+use crate::{kernel_text, recording};
+
+const THREADS: usize = 256;
+
+fn case(name: &str, items: &str, body: &str) -> Case {
+    let (ptx, input) =
+        (kernel_text(items, &with_words(body)), Random::named(name).bytes(64 * THREADS));
+    Case::simple(name, ptx, Launch::linear(1, THREADS as u32), input)
+}
+
+/// Each thread's `r0` to `r3` before the body, and `r4` to `r15` after it.
+fn registers(case: &Case) -> Vec<[u32; 16]> {
+    let buffers = case.on_cpu(Control::new()).unwrap();
+    let [mut outputs, inputs] =
+        [0, 1].map(|at| bytemuck::pod_collect_to_vec::<u8, [u32; 16]>(&buffers[at]));
+    outputs
+        .iter_mut()
+        .zip(inputs)
+        .for_each(|(output, input)| output[..4].copy_from_slice(&input[..4]));
+    outputs
+}
+
+fn nth_bits() -> Case {
+    let body = "and.b32 r4, r1, 31; shr.s32 r5, r2, 28; fns.b32 r6, r0, r4, r5; fns.b32 r7, r0, r4, 0;
+        shr.s32 r8, r3, 25; fns.b32 r9, -1, r4, r8; fns.b32 r10, r0, 31, -1; fns.b32 r11, r0, r4, 1000;";
+    case("nth_bits", "", body)
+}
+
+#[test]
+fn fns_counts_bits_in_either_direction() {
+    let fns = |mask: u32, base: u32, offset: i32| {
+        let is_set = |&bit: &u32| mask >> bit & 1 == 1;
+        let skipped = offset.unsigned_abs().saturating_sub(1) as usize;
+        let found = match offset {
+            0 => Some(base).filter(is_set),
+            1.. => (base..32).filter(is_set).nth(skipped),
+            _ => (0..=base).rev().filter(is_set).nth(skipped),
+        };
+        found.unwrap_or(u32::MAX)
+    };
+    for r in registers(&nth_bits()) {
+        assert_eq!([r[6], r[7]], [fns(r[0], r[4], r[5] as i32), fns(r[0], r[4], 0)]);
+        assert_eq!(r[9..12], [fns(u32::MAX, r[4], r[8] as i32), fns(r[0], 31, -1), u32::MAX]);
+    }
+}
+
+fn wide_values() -> Case {
+    let items = ".func (.reg .b128 y) turn(.reg .b128 x) { .reg .b32 w<4>; mov.b128 {w0, w1, w2, w3}, x; mov.b128 y, {w1, w2, w3, w0}; }
+        .func (.param .b128 y) same(.param .b128 x) { .reg .b128 z; ld.param.b128 z, [x]; st.param.b128 [y], z; }";
+    let body = ".reg .b128 x, y; ld.global.cv.b128 x, [from]; call (y), turn, (x); mov.b128 {r4, r5, r6, r7}, y;
+        ld.global.nc.ca.b128 x, [from];
+        { .param .b128 a, b; st.param.b128 [a], x; call (b), same, (a); ld.param.b128 y, [b]; }
+        mov.b128 {r8, _, r9, r10}, y; setp.lt.s32 p0, r0, 0; @p0 mov.b128 y, {r3, 5, r1, r0};
+        mov.b128 {r12, r13, r14, r15}, y;";
+    case("wide_values", items, body)
+}
+
+#[test]
+fn values_of_128_bits_split_into_words_and_pass_through_calls() {
+    for [a, b, c, d, rest @ ..] in registers(&wide_values()) {
+        assert_eq!(rest[..8], [b, c, d, a, a, c, d, 0]);
+        assert_eq!(rest[8..], if (a as i32) < 0 { [d, 5, b, a] } else { [a, b, c, d] });
+    }
+}
+
+/// What lies between a multiply and an add, and whether ptxas fuses the two. `p0` is false.
+const BETWEEN: [(&str, bool); 12] = [
+    ("barrier.cluster.arrive; barrier.cluster.wait;", true),
+    ("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;", true),
+    ("@p0 barrier.cluster.wait;", false),
+    ("fence.proxy.alias;", true),
+    ("griddepcontrol.wait;", true),
+    ("griddepcontrol.launch_dependents;", false),
+    ("prefetch.global.L2 [from];", true),
+    ("@p0 prefetch.global.L2 [from];", false),
+    ("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {r6, r7}, {r2}, {r3}, {r2, r3};", true),
+    ("mma.sync.aligned.m8n8k32.row.col.s32.s4.s4.s32 {r6, r7}, {r2}, {r3}, {r2, r3};", false),
+    (
+        "mma.sync.aligned.m8n8k128.row.col.s32.b1.b1.s32.xor.popc {r6, r7}, {r2}, {r3}, {r2, r3};",
+        false,
+    ),
+    (
+        "mma.sync.aligned.m8n8k4.row.col.f16.f16.f16.f16 {r6, r7, r8, r9}, {r2, r3}, {r3, r2}, {r0, r1, r2, r3};",
+        false,
+    ),
+];
+
+/// `r4` is the product's rounding error if it is fused, and zero if not. `r5` is that error.
+fn fusions() -> Vec<Case> {
+    let case = |(number, (between, _)): (usize, (&str, bool))| {
+        let body = format!(
+            "setp.eq.u32 p0, r3, 5; lop3.b32 r0, r0, 0x7fffff, 0x3f800000, 0xea; lop3.b32 r1, r1, 0x7fffff, 0x3f800000, 0xea;
+             mul.rz.f32 r10, r0, r1; neg.f32 r10, r10; fma.rz.f32 r5, r0, r1, r10;
+             mul.f32 r4, r0, r1; {between} add.f32 r4, r4, r10;"
+        );
+        case(&format!("fusion_{number}"), "", &body)
+    };
+    BETWEEN.into_iter().enumerate().map(case).collect()
+}
+
+#[test]
+fn a_multiply_is_fused_across_only_some_instructions() {
+    for (case, (between, fuses)) in fusions().iter().zip(BETWEEN) {
+        assert_eq!(registers(case).iter().all(|r| r[4] == r[5]), fuses, "{between}");
+    }
+}
+
+/// Stores a box of eight floats to a tensor of five, through a map in a global variable.
+fn ragged_store() -> Case {
+    let body = "ld.param.u64 d0, [tensor]; st.global.u64 [map], d0;
+        WORDS fence.proxy.tensormap::generic.release.gpu; fence.proxy.tensormap::generic.acquire.gpu [map], 128;
+        ld.global.v4.b32 {r0, r1, r2, r3}, [from]; st.shared.v4.b32 [tile], {r0, r1, r2, r3};
+        st.shared.v4.b32 [tile+16], {r0, r1, r2, r3}; fence.proxy.async;
+        cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [map, {0}], [tile];
+        cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;";
+    let words: String = (8..128)
+        .step_by(8)
+        .map(|at| format!("ld.param.u64 d0, [tensor+{at}]; st.global.u64 [map+{at}], d0; "))
+        .collect();
+    let items = ".global .align 128 .b8 map[128]; .shared .align 128 .b8 tile[32];";
+    let ptx = kernel_text(items, &body.replace("WORDS", &words))
+        .replace("k_in) {", "k_in, .param .align 64 .b8 tensor[128]) {");
+    let mut case = Case::simple("ragged_store", ptx, Launch::linear(1, 1), (1..=16).collect());
+    case.buffers[0].truncate(20);
+    case.steps[0]
+        .inputs
+        .push(Input::map(&TensorMap::new(TensorElement::F32, Address::NULL, &[5], &[], &[8]), 0));
+    case
+}
+
+#[test]
+fn a_tensor_may_end_with_its_buffer_but_not_after_it() {
+    let mut case = ragged_store();
+    assert_eq!(case.on_cpu(Control::new()).unwrap()[0], (1..=16).chain(1..=4).collect::<Vec<u8>>());
+    case.buffers[0].truncate(16);
+    assert!(case.on_cpu(Control::new()).unwrap_err().to_string().contains("out of bounds"));
+}
+
+fn cases() -> Vec<Case> {
+    [vec![nth_bits(), wide_values(), ragged_store()], fusions()].concat()
+}
+
+#[test]
+#[ignore = "needs `cargo xtask toolkit`"]
+fn needs_toolkit_ptxas_takes_every_kernel() {
+    let toolkit = Toolkit::release(CudaVersion::new(13, 0)).unwrap();
+    cases()
+        .iter()
+        .for_each(|case| _ = toolkit.assemble(&case.ptx, ArchId::plain(90), &[]).unwrap());
+}
+
+#[test]
+#[ignore = "needs an sm_90 GPU"]
+fn needs_gpu_every_kernel_gives_its_bits() {
+    recording::record("rare.tsv", &cases());
+}
