@@ -55,7 +55,7 @@ impl Kernel {
         mut regions: Regions<'_>,
         control: Control<'_>,
     ) -> Result<(), Error> {
-        let program = &*self.0;
+        let (program, launch) = (&*self.0, self.in_blocks(launch));
         self.check_shape(launch).map_err(|reason| program.bad_arguments(reason))?;
         let cluster = self.cluster(launch).map_err(|reason| program.bad_arguments(reason))?;
         program.check_count("arguments", self.parameters().len(), arguments.len())?;
@@ -81,6 +81,14 @@ impl Kernel {
         let size =
             |axis: usize| directive.values.get(axis).map_or(1, |&n| n.min(u32::MAX.into()) as u32);
         Some([0, 1, 2].map(size))
+    }
+
+    /// Under `.blocksareclusters`, the caller's grid counts clusters.
+    fn in_blocks(&self, mut launch: Launch) -> Launch {
+        if let Some(size) = self.directive("blocksareclusters").and(self.required_cluster()) {
+            launch.grid = [0, 1, 2].map(|axis| launch.grid[axis].saturating_mul(size[axis]));
+        }
+        launch
     }
 
     /// The size of a cluster, if the kernel or the launch gives one.

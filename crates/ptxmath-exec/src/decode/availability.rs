@@ -134,6 +134,7 @@ const GATES: &[(&str, u8, u32)] = &[
     (".reqntid", 21, 0),
     (".noreturn", 64, 30),
     (".maxclusterrank", 78, 90),
+    (".blocksareclusters", 90, 90),
 ];
 
 /// The gates that one module does not pass.
@@ -194,7 +195,7 @@ impl Availability {
             let name = format!(".{}", directive.name);
             let (counts, is_for_kernels) = match directive.name.as_str() {
                 "maxntid" | "reqntid" | "reqnctapercluster" => (1..=3, true),
-                "explicitcluster" => (0..=0, true),
+                "explicitcluster" | "blocksareclusters" => (0..=0, true),
                 // These only steer register allocation and scheduling.
                 "maxnreg" | "minnctapersm" | "maxnctapersm" | "maxclusterrank" => (1..=1, true),
                 "abi_preserve" | "abi_preserve_control" => (1..=1, false),
@@ -209,6 +210,9 @@ impl Availability {
             self.check_name(&name)?;
         }
         let has = |name| function.directives.iter().any(|directive| directive.name == name);
+        if has("blocksareclusters") && !(has("reqntid") && has("reqnctapercluster")) {
+            return Err("`.blocksareclusters` needs `.reqntid` and `.reqnctapercluster`".to_owned());
+        }
         for [exact, most] in [["reqntid", "maxntid"], ["reqnctapercluster", "maxclusterrank"]] {
             if has(exact) && has(most) {
                 return Err(format!("`.{exact}` and `.{most}` exclude each other"));

@@ -133,8 +133,12 @@ impl<'a> Decoder<'a> {
 
     /// Unless the module has its own function of that name.
     fn service(&self, name: &str) -> Option<Service> {
-        let services =
-            [("vprintf", Service::Print), ("malloc", Service::Malloc), ("free", Service::Free)];
+        let services = [
+            ("vprintf", Service::Print),
+            ("malloc", Service::Malloc),
+            ("__cuda_syscall_aligned_malloc", Service::AlignedMalloc),
+            ("free", Service::Free),
+        ];
         let (_, service) = services.into_iter().find(|service| service.0 == name)?;
         let declared = &self.source.syntax.functions[self.source.function_named(name)?];
         (declared.body.is_none() && self.lookup(name).is_none()).then_some(service)
@@ -150,6 +154,7 @@ impl<'a> Decoder<'a> {
         let (count, ty) = match service {
             Service::Print => (2, Some(Type::B32)),
             Service::Malloc => (1, Some(Type::B64)),
+            Service::AlignedMalloc => (2, Some(Type::B64)),
             Service::Free => (1, None),
         };
         if arguments.len() != count || results.len() > usize::from(ty.is_some()) {

@@ -155,6 +155,8 @@ pub(crate) enum ClusterBarrier {
 pub(crate) enum Service {
     Print,
     Malloc,
+    /// The operands are the size and the alignment.
+    AlignedMalloc,
     Free,
 }
 

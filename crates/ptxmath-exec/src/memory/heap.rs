@@ -28,17 +28,21 @@ impl Heap {
     }
 
     /// The offset of a new allocation, and how many others were passed in the search.
-    pub(crate) fn allocate(&mut self, bytes: u64) -> (Option<usize>, u64) {
+    pub(crate) fn allocate(&mut self, bytes: u64, align: u64) -> (Option<usize>, u64) {
+        if align > HEAP_BYTES as u64 {
+            return (None, 0);
+        }
+        let aligned = |offset: usize| offset.next_multiple_of(align as usize);
         let (size, mut passed) =
             ((bytes.clamp(1, HEAP_BYTES as u64 + 1) as usize).next_multiple_of(ALIGN), 0);
         let first_gap = |mut start: usize| {
             for (&next, &end) in self.allocations.range(start..) {
-                if next - start >= size {
+                if aligned(start) + size <= next {
                     break;
                 }
                 (start, passed) = (end, passed + 1);
             }
-            (start + size <= HEAP_BYTES).then_some(start)
+            Some(aligned(start)).filter(|start| start + size <= HEAP_BYTES)
         };
         let start = [self.rover, 0].into_iter().find_map(first_gap);
         if let Some(start) = start {

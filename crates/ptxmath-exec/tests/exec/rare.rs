@@ -9,7 +9,7 @@ use ptxmath_gen::Toolkit;
 use crate::case::{Case, Input};
 use crate::features::with_words;
 use crate::random::Random;
-use crate::{kernel_text, recording};
+use crate::{HEADER, kernel_text, recording};
 
 const THREADS: usize = 256;
 
@@ -147,15 +147,56 @@ fn a_tensor_may_end_with_its_buffer_but_not_after_it() {
     assert!(case.on_cpu(Control::new()).unwrap_err().to_string().contains("out of bounds"));
 }
 
+/// `r4` has the low bits of three pointers, and `r5` and `r6` what was stored through two.
+fn aligned_allocations() -> Case {
+    let items =
+        ".extern .func (.param .b64 pointer) ALLOCATE(.param .b64 bytes, .param .b64 align);
+        .extern .func free(.param .b64 pointer);";
+    let body = "call (d0), ALLOCATE, (24, 256); call (d1), ALLOCATE, (300, 512); call free, (d0);
+        call (d2), ALLOCATE, (8, 256); st.u32 [d1], r0; st.u32 [d2], r1; bar.sync 0; ld.u32 r5, [d1]; ld.u32 r6, [d2];
+        shr.u64 d3, d1, 1; or.b64 d3, d3, d0; or.b64 d3, d3, d2; cvt.u32.u64 r4, d3; and.b32 r4, r4, 255;
+        call free, (d1); call free, (d2);";
+    let [items, body] =
+        [items, body].map(|text| text.replace("ALLOCATE", "__cuda_syscall_aligned_malloc"));
+    case("aligned_allocations", &items, &body)
+}
+
+#[test]
+fn an_allocation_can_be_aligned() {
+    let mut case = aligned_allocations();
+    registers(&case).iter().for_each(|r| assert_eq!(r[4..7], [0, r[0], r[1]]));
+    case.ptx = case.ptx.replace("(24, 256)", "(24, 0)");
+    assert!(case.on_cpu(Control::new()).unwrap_err().to_string().contains("power of two, not 0"));
+}
+
+fn grid_of_clusters() -> Case {
+    let body = "mov.u32 r4, %nctaid.x; mov.u32 r5, %ctaid.x; mov.u32 r6, %nclusterid.x; mov.u32 r7, %cluster_ctarank;";
+    let mut case = case("grid_of_clusters", "", body);
+    case.ptx = (case.ptx.replace(HEADER, ".version 9.0 .target sm_90")).replace(
+        "k_in) {",
+        "k_in) .blocksareclusters .reqntid 32, 1, 1 .reqnctapercluster 2, 1, 1 {",
+    );
+    case.steps[0].launch = Launch::linear(4, 32);
+    case
+}
+
+#[test]
+fn a_grid_can_count_clusters() {
+    for (thread, r) in (0..).zip(registers(&grid_of_clusters())) {
+        assert_eq!(r[4..8], [8, thread / 32, 4, thread / 32 % 2]);
+    }
+}
+
 fn cases() -> Vec<Case> {
-    [vec![nth_bits(), wide_values(), ragged_store()], fusions()].concat()
+    [vec![nth_bits(), wide_values(), ragged_store(), aligned_allocations()], fusions()].concat()
 }
 
 #[test]
 #[ignore = "needs `cargo xtask toolkit`"]
 fn needs_toolkit_ptxas_takes_every_kernel() {
     let toolkit = Toolkit::release(CudaVersion::new(13, 0)).unwrap();
-    cases()
+    [cases(), vec![grid_of_clusters()]]
+        .concat()
         .iter()
         .for_each(|case| _ = toolkit.assemble(&case.ptx, ArchId::plain(90), &[]).unwrap());
 }
@@ -164,4 +205,10 @@ fn needs_toolkit_ptxas_takes_every_kernel() {
 #[ignore = "needs an sm_90 GPU"]
 fn needs_gpu_every_kernel_gives_its_bits() {
     recording::record("rare.tsv", &cases());
+}
+
+#[test]
+#[ignore = "needs an sm_90 GPU, and the driver of CUDA 13"]
+fn needs_gpu_a_grid_counts_clusters() {
+    recording::record("grid_of_clusters.tsv", &[grid_of_clusters()]);
 }

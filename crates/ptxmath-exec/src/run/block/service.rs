@@ -30,10 +30,13 @@ impl Block<'_> {
             results[lane] = match (service, operand(0)) {
                 (Service::Print, 0) => u64::MAX,
                 (Service::Print, format) => self.print(lane, format, operand(1), view)?,
-                (Service::Malloc, bytes) => {
-                    let (offset, passed) = view.heap().allocate(bytes);
-                    self.steps += passed;
-                    offset.map_or(0, |offset| HEAP_WINDOW + offset as u64)
+                (Service::Malloc, bytes) => self.allocate(bytes, 1, view),
+                (Service::AlignedMalloc, bytes) if operand(1).is_power_of_two() => {
+                    self.allocate(bytes, operand(1), view)
+                }
+                (Service::AlignedMalloc, _) => {
+                    let text = format!("an alignment is a power of two, not {}", operand(1));
+                    return Err(Stop::bad_operand(lane, text));
                 }
                 (Service::Free, address)
                     if address == 0 || view.heap().free(address.wrapping_sub(HEAP_WINDOW)) =>
@@ -53,6 +56,13 @@ impl Block<'_> {
             frame.write(reg, active, |_, to| to.fill_with(active.lanes(), |lane| results[lane]));
         }
         Ok(())
+    }
+
+    /// Gives null if the heap has no room.
+    fn allocate(&mut self, bytes: u64, align: u64, view: &mut View) -> u64 {
+        let (offset, passed) = view.heap().allocate(bytes, align);
+        self.steps += passed;
+        offset.map_or(0, |offset| HEAP_WINDOW + offset as u64)
     }
 
     /// Gives the number of arguments, as CUDA does.
