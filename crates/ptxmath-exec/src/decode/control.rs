@@ -65,6 +65,7 @@ impl Decoder<'_> {
                 if count % 8 == 0 =>
             {
                 self.require_specific_target(&words)?;
+                self.require_warp();
                 self.emit(Kind::Hint, vec![], vec![]);
             }
             _ => return Err(words.wrong_operands()),

@@ -16,6 +16,12 @@ impl Decoder<'_> {
         self.join(Collective::WarpSync, vec![everyone], vec![]);
     }
 
+    /// For an `.aligned` instruction that has no op of its own to fault if a warp takes it in part.
+    pub(super) fn require_warp(&mut self) {
+        self.converge();
+        self.emit(Kind::Matrix(MatrixOp::RequireWarp), vec![], vec![]);
+    }
+
     pub(super) fn move_matrix(&mut self, mut words: Modifiers) -> Decoded {
         words.require_all(&["sync", "aligned", "m8n8", "b16"])?;
         let (mnemonic, transposed) = (words.instruction.mnemonic(), words.flag("trans"));
@@ -94,8 +100,7 @@ impl Decoder<'_> {
             true => self.destinations(fragments, count, expect)?,
             false => self.sources(fragments, count, expect)?,
         };
-        self.converge();
-        self.emit(Kind::Matrix(MatrixOp::RequireWarp), vec![], vec![]);
+        self.require_warp();
         let mut loaded = Vec::new();
         for (index, &register) in registers.iter().enumerate().take(layout.registers()) {
             let parts = match loads {

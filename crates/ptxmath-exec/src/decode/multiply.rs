@@ -44,6 +44,7 @@ impl<'a> Decoder<'a> {
             ("wgmma", Some(action @ ("fence" | "commit_group" | "wait_group"))) => {
                 words.require_all(&["sync", "aligned"])?;
                 self.require_specific_target(&words)?;
+                self.require_warp();
                 self.group(&words, action)
             }
             (_, Some(_)) => Err(words.unsupported()),

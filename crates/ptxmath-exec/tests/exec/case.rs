@@ -28,6 +28,8 @@ pub(crate) struct Case {
     pub(crate) name: String,
     pub(crate) ptx: String,
     pub(crate) fmad: bool,
+    /// `None` is the executor's default.
+    pub(crate) arch: Option<ptxmath::ArchId>,
     pub(crate) buffers: Vec<Vec<u8>>,
     /// A buffer that is zeroed afterwards, since it holds addresses.
     pub(crate) scratch: Option<usize>,
@@ -79,7 +81,7 @@ impl Step {
 
 impl Case {
     pub(crate) fn new(name: &str, ptx: String, buffers: Vec<Vec<u8>>, steps: Vec<Step>) -> Self {
-        Self { name: name.into(), ptx, fmad: true, buffers, scratch: None, steps }
+        Self { name: name.into(), ptx, fmad: true, arch: None, buffers, scratch: None, steps }
     }
 
     /// For [`crate::kernel_text`], with an output of zeros.
@@ -91,7 +93,8 @@ impl Case {
 
     /// The buffers afterwards.
     pub(crate) fn on_cpu(&self, control: Control) -> Result<Vec<Vec<u8>>, Error> {
-        let module = Module::new(&self.ptx, Options::new().fmad(self.fmad))?;
+        let options = Options::new().fmad(self.fmad);
+        let module = Module::new(&self.ptx, self.arch.map_or(options, |arch| options.arch(arch)))?;
         let mut buffers = self.buffers.clone();
         let mut memory = Memory::new();
         buffers.iter_mut().for_each(|buffer| _ = memory.map_mut(buffer));

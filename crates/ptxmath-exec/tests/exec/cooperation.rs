@@ -203,6 +203,8 @@ fn a_misuse_is_a_fault_with_its_line() {
         ("@first movmatrix.sync.aligned.m8n8.trans.b16 r4, r0;", "only part of the warp"),
         ("@!first exit; movmatrix.sync.aligned.m8n8.trans.b16 r4, r0;", "only part of the warp"),
         (&format!("mov.b64 d0, 64; {WGMMA};"), "only part of the warpgroup"),
+        ("@first wgmma.commit_group.sync.aligned;", "only part of the warp"),
+        ("@first setmaxnreg.dec.sync.aligned.u32 24;", "only part of the warp"),
         ("call free, (to);", "did not come from malloc"),
     ] {
         let mut case = case("", &format!("{START}\n{body} // here"));

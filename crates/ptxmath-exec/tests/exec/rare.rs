@@ -1,5 +1,5 @@
 //! Forms that the sweeps lack. Each kernel has the result that the manual, or the disassembly of
-//! ptxas, calls for.
+//! ptxas, calls for. Only `grid_of_clusters` has been recorded on a GPU.
 
 use ptxmath::ArchId;
 use ptxmath_arch::CudaVersion;
@@ -199,6 +199,11 @@ fn needs_toolkit_ptxas_takes_every_kernel() {
         .concat()
         .iter()
         .for_each(|case| _ = toolkit.assemble(&case.ptx, ArchId::plain(90), &[]).unwrap());
+}
+
+#[test]
+fn a_grid_of_clusters_gives_the_recorded_bits() {
+    recording::replay(include_str!("../recordings/grid_of_clusters.tsv"), &[grid_of_clusters()]);
 }
 
 #[test]

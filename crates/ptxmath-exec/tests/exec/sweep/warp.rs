@@ -1,7 +1,8 @@
 //! `mma`, `wmma`, `ldmatrix`, `stmatrix` and `movmatrix`.
 
+use ptxmath::ArchId;
 use ptxmath::matrix::{Element, Mma};
-use ptxmath_exec::Launch;
+use ptxmath_exec::{Control, Launch};
 
 use super::{NUMBER_THREADS, Registers, case, copy_shared, elements, metadata, selectors, vector};
 use crate::case::Case;
@@ -132,4 +133,25 @@ pub(super) fn cases() -> Vec<Case> {
         (0..if mma.is_sparse() { selectors(mma) } else { 1 }).map(move |at| product(mma, at))
     });
     products.chain(wmma_accesses()).chain(moves()).collect()
+}
+
+/// Layouts are the same in each generation, and only floats are summed differently.
+#[test]
+fn an_older_gpu_has_its_own_sums_or_is_refused() {
+    for arch in [70, 75, 80, 89].map(ArchId::plain) {
+        let mut differences = 0;
+        for mma in Mma::all().filter(|mma| mma.exists_on(arch)) {
+            let mut case = product(mma, 0);
+            case.ptx = case.ptx.replace("sm_90a", &format!("sm_{}", arch.number()));
+            let on_hopper = case.on_cpu(Control::new()).unwrap();
+            case.arch = Some(arch);
+            let outcome = case.on_cpu(Control::new());
+            assert_eq!(outcome.is_ok(), mma.on(arch).is_ok(), "{mma} on {arch}");
+            if outcome.is_ok_and(|buffers| buffers != on_hopper) {
+                assert!(!matches!(mma.result(), Element::S32 | Element::F64), "{mma} on {arch}");
+                differences += 1;
+            }
+        }
+        assert!(differences > 0, "{arch}");
+    }
 }
