@@ -21,8 +21,12 @@ pub(super) fn ones(mut word: u32) -> impl Iterator<Item = usize> {
 
 impl Mask {
     pub(super) fn first_lanes(count: usize) -> Self {
-        let word = |warp: usize| (1u64 << count.saturating_sub(warp * WARP).min(WARP)) - 1;
-        Self(std::array::from_fn(|warp| word(warp) as u32))
+        let mut mask = Self::default();
+        mask.0[..count / WARP].fill(u32::MAX);
+        if let Some(word) = mask.0.get_mut(count / WARP) {
+            *word = (1 << (count % WARP)) - 1;
+        }
+        mask
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -30,7 +34,10 @@ impl Mask {
     }
 
     pub(super) fn count(&self) -> u32 {
-        self.0.iter().map(|word| word.count_ones()).sum()
+        vectorised(
+            #[inline(always)]
+            || self.0.iter().map(|word| word.count_ones()).sum(),
+        )
     }
 
     /// The lowest lane, or 0 if there is none.
@@ -88,9 +95,13 @@ pub(super) struct Active {
 
 impl Active {
     pub(super) fn new(mask: Mask, is_everyone: bool) -> Self {
-        let mut active = Self { mask, warps: 0..MAX_WARPS, is_whole_group: true, is_everyone };
-        active.trim();
-        active
+        let present = vectorised(
+            #[inline(always)]
+            || lanes_where(|warp| mask.0[warp] != 0),
+        );
+        let end = MAX_WARPS - present.leading_zeros() as usize;
+        let warps = end.min(present.trailing_zeros() as usize)..end;
+        Self { mask, warps, is_whole_group: true, is_everyone }
     }
 
     fn trim(&mut self) {

@@ -20,7 +20,10 @@ mod scheduler;
 mod sync;
 mod workers;
 
+use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
+
+use ptxmath::Backend;
 
 pub(crate) use grid::grid;
 pub(crate) use map::map;
@@ -102,7 +105,9 @@ impl Stop {
 /// Compiles the loops of an `#[inline(always)]` closure for the host's widest vectors.
 #[inline(always)]
 fn vectorised<T>(work: impl FnOnce() -> T) -> T {
-    ptxmath::Backend::best().accelerate(work)
+    // Asking for each feature again would take as long as a small step.
+    static BEST: LazyLock<Backend> = LazyLock::new(Backend::best);
+    BEST.accelerate(work)
 }
 
 /// The x, y and z of a thread or block, with x counting fastest.

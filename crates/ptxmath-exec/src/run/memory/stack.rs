@@ -50,7 +50,13 @@ impl Stack {
     }
 
     pub(in crate::run) fn clear(&mut self, bytes: Range<u32>, active: &Active) {
-        bytes.step_by(4).for_each(|offset| self.update(offset, active, |_, _| [0; WARP]));
+        let is_whole = active.mask.0[active.warps.clone()].iter().all(|&word| word == u32::MAX);
+        for offset in bytes.step_by(4) {
+            match is_whole {
+                true => self.row_mut(offset)[active.lanes()].fill(0),
+                false => self.update(offset, active, |_, _| [0; WARP]),
+            }
+        }
     }
 
     pub(in crate::run) fn copy(&mut self, to: u32, from: u32, bytes: u32, active: &Active) {

@@ -25,7 +25,7 @@ pub(super) struct Target {
 }
 
 impl BlockMemory {
-    #[inline]
+    #[inline(always)]
     pub(super) fn target(&self, space: Space, address: u64, view: &View) -> Target {
         let regions = view.regions();
         let target = |store, origin, len| Target { store, origin, len };

@@ -67,13 +67,20 @@ impl Outcome {
 }
 
 /// A shuffle whose lane operands are constants, worked out once for all warps.
-pub(super) struct Route {
-    sources: [u32; WARP],
-    in_range: u32,
+pub(super) enum Route {
+    /// Across the whole warp, by a power of two: a step of nearly every reduction.
+    Butterfly(u32),
+    Other {
+        sources: [u32; WARP],
+        in_range: u32,
+    },
 }
 
 impl Route {
     pub(super) fn new(mode: Shuffle, b: u32, c: u32) -> Self {
+        if mode == Shuffle::Butterfly && c == 31 && b < 32 && b.is_power_of_two() {
+            return Self::Butterfly(b);
+        }
         let source = |lane: usize| mode.source(lane as u32, b, c);
         vectorised(
             #[inline(always)]
@@ -82,16 +89,25 @@ impl Route {
                 for (lane, to) in sources.iter_mut().enumerate() {
                     *to = source(lane).unwrap_or(lane as u32);
                 }
-                Self { sources, in_range: lanes_where(|lane| source(lane).is_some()) }
+                Self::Other { sources, in_range: lanes_where(|lane| source(lane).is_some()) }
             },
         )
     }
 
     /// For a warp whose lanes are all members.
     pub(super) fn apply(&self, values: &[u32; WARP], outcome: &mut Outcome) {
-        for (to, &source) in outcome.values.iter_mut().zip(&self.sources) {
-            *to = values[source as usize % WARP];
+        fn crossed<const DISTANCE: usize>(values: &[u32; WARP]) -> [u32; WARP] {
+            std::array::from_fn(|lane| values[lane ^ DISTANCE])
         }
-        outcome.predicates = self.in_range;
+        (outcome.values, outcome.predicates) = match *self {
+            Self::Butterfly(1) => (crossed::<1>(values), u32::MAX),
+            Self::Butterfly(2) => (crossed::<2>(values), u32::MAX),
+            Self::Butterfly(4) => (crossed::<4>(values), u32::MAX),
+            Self::Butterfly(8) => (crossed::<8>(values), u32::MAX),
+            Self::Butterfly(_) => (crossed::<16>(values), u32::MAX),
+            Self::Other { ref sources, in_range } => {
+                (sources.map(|source| values[source as usize % WARP]), in_range)
+            }
+        };
     }
 }
