@@ -1,6 +1,7 @@
 //! Host threads that outlive a launch.
 
 use std::sync::{Mutex, PoisonError};
+use std::{panic, thread};
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -38,7 +39,16 @@ pub(super) fn with_pool<T: Send>(
         let threads = builder.thread_name(|index| format!("ptxmath-{index}")).build().ok()?;
         Some(Pool { process, threads, journals: Vec::new() })
     })?;
-    let outcome = pool.threads.install(|| work(&mut pool.journals));
+    let run = || pool.threads.install(|| work(&mut pool.journals));
+    let outcome = match rayon::current_thread_index() {
+        None => run(),
+        // A thread of the caller's own pool would take on more of its jobs while it waited, each
+        // deeper in the stack and with the caller's locks held. Joining a plain thread blocks it.
+        Some(_) => thread::scope(|scope| {
+            let outcome = thread::Builder::new().spawn_scoped(scope, run).ok()?.join();
+            Some(outcome.unwrap_or_else(|payload| panic::resume_unwind(payload)))
+        })?,
+    };
     pool.journals.retain(|journal| journal.capacity() <= MAX_IDLE_JOURNAL_BYTES);
     let mut idle = idle();
     idle.push(pool);

@@ -1,5 +1,9 @@
 //! Whatever the number of host threads, the result is that of running the blocks one by one.
 
+use std::sync::Mutex;
+
+use ptxmath::matrix::{Element, Matrix, TensorCore};
+use ptxmath::{Column, ColumnMut, DEFAULT_ARCH};
 use ptxmath_exec::{Control, Error, Launch};
 
 use crate::case::Case;
@@ -134,4 +138,23 @@ fn a_stale_read_cannot_hang_a_block() {
     let body = "ld.global.u32 r2, [out]; add.u32 r3, r1, 1; bar.sync 0; st.global.u32 [out], r3;
                 count: setp.ne.u32 p0, r2, r1; sub.u32 r2, r2, 1; @p0 bra count;";
     assert_eq!(word(&outcome(body).unwrap(), 0), BLOCKS);
+}
+
+/// Rayon has a thread that waits for another pool run further jobs of its own meanwhile.
+#[test]
+fn a_job_of_the_callers_pool_is_not_interrupted_by_the_next() {
+    let ptx = kernel_text("", "st.global.u32 [to], t;");
+    let case = Case::simple("", ptx, Launch::linear(64, 32), vec![]);
+    let (ones, lock) = (vec![0x3c00u16; 256 * 256], Mutex::new(()));
+    let core = TensorCore::for_types([Element::F16; 2], None, DEFAULT_ARCH).unwrap();
+    let job = || {
+        let _held = lock.try_lock().expect("no other job is in progress");
+        case.on_cpu(Control::new().threads(2)).unwrap();
+        let (a, mut d) =
+            (Matrix::strided(Column::B16(&ones), [256; 2], [256, 1]).unwrap(), vec![0; 256 * 256]);
+        core.with_threads(4).matmul(a, a, None, ColumnMut::B32(&mut d)).unwrap();
+        assert!(d.iter().all(|&sum| sum == 256f32.to_bits()));
+    };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    pool.scope(|scope| (0..8).for_each(|_| scope.spawn(|_| job())));
 }

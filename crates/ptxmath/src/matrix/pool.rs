@@ -2,6 +2,7 @@
 //! takes as long as a tile does.
 
 use std::sync::{Mutex, PoisonError};
+use std::thread;
 
 use rayon_core::{Scope, ThreadPool, ThreadPoolBuilder};
 
@@ -28,7 +29,17 @@ pub(super) fn on_threads(count: usize, work: &(impl Fn() + Sync)) {
     let Some(pool) = pool.or_else(|| builder.num_threads(count - 1).build().ok()) else {
         return work();
     };
-    pool.in_place_scope(|scope| share(scope, count, work));
+    let run = || pool.in_place_scope(|scope| share(scope, count, work));
+    match rayon_core::current_thread_index() {
+        None => run(),
+        // A thread of the caller's own pool would take on more of its jobs while it waited, each
+        // deeper in the stack and with the caller's locks held. Joining a plain thread blocks it.
+        Some(_) => thread::scope(|scope| {
+            if thread::Builder::new().spawn_scoped(scope, run).is_err() {
+                work();
+            }
+        }),
+    }
     *idle() = Some((process, pool));
 }
 
