@@ -29,7 +29,9 @@ impl Decoder<'_> {
         match (is_bulk, spaces) {
             (false, [Space::Shared, Space::Global]) => self.small_copy(words),
             (true, [Space::Global, Space::Generic]) if is_prefetch => {
-                _ = words.flag("tensor") && rank(&mut words).is_ok() && words.flag("tile");
+                _ = words.flag("tensor")
+                    && rank(&mut words).is_ok()
+                    && words.one_of(&["tile", "im2col"]).is_some();
                 words.finish().map(|_| self.hint())
             }
             (true, _) if !is_prefetch => self.bulk_copy(words, spaces),
@@ -84,17 +86,29 @@ impl Decoder<'_> {
             (Some(ON_MBARRIER), Cluster, Shared) => Completion::Mbarrier,
             _ => return Err(words.unsupported()),
         };
+        let mut offsets = Vec::new();
         let (copy, mut operands, rest) = if words.flag("tensor") {
-            words.flag("tile");
             let (rank, stores) = (rank(&mut words)?, completion == Completion::Group);
-            let (tile, tensor, rest) = match words.finish()? {
+            let im2col = if stores { "im2col_no_offs" } else { "im2col" };
+            let is_im2col = !words.flag("tile") && rank >= 3 && words.flag(im2col);
+            let (tile, tensor, mut rest) = match words.finish()? {
                 [tensor, tile, rest @ ..] if stores => (tile, tensor, rest),
                 [tile, tensor, rest @ ..] if from == Global => (tile, tensor, rest),
                 _ => return Err(words.wrong_operands()),
             };
+            if is_im2col && stores {
+                offsets = vec![self.word(0); rank - 2];
+            } else if is_im2col {
+                let (last, others) = rest.split_last().ok_or_else(|| words.wrong_operands())?;
+                (offsets, rest) = (self.sources(last, rank - 2, Type::U16.into())?, others);
+            }
             let space = if stores { from } else { to };
             let operands = [vec![self.pointer(tile, space)?], self.tensor(tensor, rank)?].concat();
-            (CopyOp::Tensor { tile: space, rank, reduction: operation, completion }, operands, rest)
+            (
+                CopyOp::Tensor { tile: space, rank, is_im2col, reduction: operation, completion },
+                operands,
+                rest,
+            )
         } else {
             let reduction =
                 operation.map(|operation| reduction(&mut words, operation, to)).transpose()?;
@@ -116,6 +130,7 @@ impl Decoder<'_> {
             }
             _ => return Err(words.wrong_operands()),
         }
+        operands.extend(offsets);
         let adds_integers =
             matches!(copy, CopyOp::Bulk { reduction: Some(atomic), .. } if !atomic.ty().is_float());
         if operation == Some(Operation::Add) && !adds_integers {

@@ -16,8 +16,15 @@ pub(crate) enum CopyOp {
     /// The operands are the destination, the source and the size, and then those of the completion.
     Bulk { to: Space, from: Space, reduction: Option<Atomic>, completion: Completion },
     /// The operands are the tile, the tensor map and its coordinates, and then those of the
-    /// completion. A copy that completes in a group goes to global memory.
-    Tensor { tile: Space, rank: usize, reduction: Option<Operation>, completion: Completion },
+    /// completion. In im2col mode, an offset for each spatial dimension follows. A copy that
+    /// completes in a group goes to global memory.
+    Tensor {
+        tile: Space,
+        rank: usize,
+        is_im2col: bool,
+        reduction: Option<Operation>,
+        completion: Completion,
+    },
     /// `tensormap.replace`. The operands are the map and the value.
     Replace(Space, Field),
     /// `atom` on 128 bits. The operands are the address, any value to compare, and the new value,

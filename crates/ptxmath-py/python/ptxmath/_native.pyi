@@ -171,4 +171,5 @@ def encode_tensor_map(
     tile: tuple[Sequence[int], Sequence[int]],
     modes: Sequence[int],
     nan_fill: bool,
+    corners: tuple[Sequence[int], Sequence[int]] | None,
 ) -> bytes: ...

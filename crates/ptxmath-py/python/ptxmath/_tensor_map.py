@@ -52,6 +52,9 @@ class TensorMap(Struct):
     or an address on an `EmulatedDevice`. Each list starts with the innermost dimension, and
     `strides` are in bytes and leave that one out. `interleave`, `swizzle` and `l2_promotion` are
     in bytes too. What the driver would refuse raises `ValueError`.
+
+    With `corners`, the lower and the upper one of the bounding box, these are the arguments of
+    `cuTensorMapEncodeIm2col`. `box` is then the channels of a pixel and the pixels of a column.
     """
 
     def __init__(
@@ -66,6 +69,7 @@ class TensorMap(Struct):
         swizzle: int = 0,
         l2_promotion: int = 0,
         nan_fill: bool = False,
+        corners: tuple[Sequence[int], Sequence[int]] | None = None,
     ) -> None:
         names = {name: number for number, name in enumerate(_ELEMENTS)}
         number = (
@@ -88,6 +92,7 @@ class TensorMap(Struct):
             (_numbers("box sizes", box, 32), _numbers("element strides", steps, 32)),
             _numbers("modes", [interleave, swizzle, l2_promotion], 32),
             bool(nan_fill),
+            corners,
         )
         super().__init__(encoded[:8] if is_address else tensor, encoded[8:])
 

@@ -92,8 +92,9 @@ impl BlockMemory {
                     )
                 })
             }
-            CopyOp::Tensor { tile, rank, reduction, completion } => {
-                let tensor = self.tensor(lane, values[1], &values[2..2 + rank], view)?;
+            CopyOp::Tensor { tile, rank, is_im2col, reduction, completion } => {
+                let offsets = is_im2col.then(|| &values[values.len() - (rank - 2)..]);
+                let tensor = self.tensor(lane, values[1], &values[2..2 + rank], offsets, view)?;
                 let tile = pointer(0, tile, super::tensor::TILE_ALIGN);
                 if completion == Completion::Group {
                     let reduction =

@@ -1,12 +1,12 @@
 //! Tensor maps: the 128 bytes that tell the tensor memory accelerator what to copy.
-//!
-//! The layout is that of Hopper and its driver, so a map that was made on a GPU works here.
 
-use std::ops::Range;
+mod encoded;
+
+use encoded::{BOX_BYTES, L2_PROMOTION, SWIZZLE_PERIOD};
+pub(crate) use encoded::{Encoded, Field, MAP_BYTES, corner_bits};
 
 use crate::{Address, Argument, Error};
 
-pub(crate) const MAP_BYTES: usize = 128;
 const MAX_RANK: usize = 5;
 /// What the driver allows a box, which it counts as if each stride divided its size.
 const MAX_BOX_BYTES: u64 = 228 << 10;
@@ -57,7 +57,8 @@ impl TensorElement {
     }
 }
 
-/// The arguments of `cuTensorMapEncodeTiled`. Each list starts with the innermost dimension.
+/// The arguments of `cuTensorMapEncodeTiled`, or with [`corners`](Self::corners) of
+/// `cuTensorMapEncodeIm2col`. Each list starts with the innermost dimension.
 ///
 /// ```
 /// use ptxmath_exec::{Address, TensorElement, TensorMap};
@@ -79,7 +80,8 @@ pub struct TensorMap {
     pub sizes: Vec<u64>,
     /// In bytes, for each dimension but the first.
     pub strides: Vec<u64>,
-    /// The size of the box that one instruction copies.
+    /// The size of the box that one instruction copies. In im2col mode that is two numbers: the
+    /// channels of a pixel, and the pixels of a column.
     pub box_sizes: Vec<u32>,
     /// The step from one element of the box to the next. It starts as 1 in each dimension.
     pub element_strides: Vec<u32>,
@@ -91,104 +93,9 @@ pub struct TensorMap {
     pub l2_promotion_bytes: u32,
     /// Whether elements outside the tensor are read as NaN, and not as zero.
     pub fills_with_nan: bool,
-}
-
-/// A part of a map, as `tensormap.replace` names it. Most take the dimension.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Field {
-    Address,
-    /// One less than the number of dimensions.
-    Rank,
-    Element,
-    Interleave,
-    Swizzle,
-    Fill,
-    Size(usize),
-    Stride(usize),
-    BoxSize(usize),
-    ElementStride(usize),
-}
-
-/// A map's bytes.
-#[derive(Clone, Copy)]
-pub(crate) struct Encoded(pub(crate) [u8; MAP_BYTES]);
-
-const ROUNDS_TO_TF32: Range<usize> = 80..81;
-const L2_PROMOTION: Range<usize> = 81..83;
-/// The driver notes these two, and a copy reads neither.
-const BOX_BYTES: Range<usize> = 512..544;
-const SWIZZLE_PERIOD: Range<usize> = 576..608;
-
-impl Field {
-    /// Its bits. A stride counts 16 bytes, and has four more elsewhere.
-    fn place(self) -> Range<usize> {
-        let (start, len) = match self {
-            Self::Address => (0, 64),
-            Self::Rank => (68, 3),
-            Self::Element => (71, 4),
-            Self::Interleave => (75, 2),
-            Self::Swizzle => (77, 2),
-            Self::Fill => (79, 1),
-            Self::Stride(axis) => (96 + 32 * axis, 32),
-            Self::Size(axis) => (256 + 32 * axis, 32),
-            Self::ElementStride(axis) => (416 + 3 * axis, 3),
-            Self::BoxSize(axis) => (440 + 8 * axis, 8),
-        };
-        start..start + len
-    }
-}
-
-fn high_stride(axis: usize) -> Range<usize> {
-    224 + 4 * axis..228 + 4 * axis
-}
-
-impl Encoded {
-    fn window(&self, bits: &Range<usize>) -> (u128, u128) {
-        let bytes = self.0[bits.start / 8..].first_chunk().expect("fields lie early");
-        (u128::from_le_bytes(*bytes), ((1 << bits.len()) - 1) << (bits.start % 8))
-    }
-
-    fn bits(&self, bits: Range<usize>) -> u64 {
-        let (window, mask) = self.window(&bits);
-        ((window & mask) >> (bits.start % 8)) as u64
-    }
-
-    fn set_bits(&mut self, bits: Range<usize>, value: u64) {
-        let (window, mask) = self.window(&bits);
-        let new = window & !mask | u128::from(value) << (bits.start % 8) & mask;
-        self.0[bits.start / 8..][..16].copy_from_slice(&new.to_le_bytes());
-    }
-
-    pub(crate) fn get(&self, field: Field) -> u64 {
-        let bits = self.bits(field.place());
-        match field {
-            Field::Stride(axis) => (self.bits(high_stride(axis)) << 32 | bits) << 4,
-            Field::Size(_) | Field::BoxSize(_) | Field::ElementStride(_) => bits + 1,
-            Field::Element if matches!(bits, 7 | 8) => bits + 4 * self.bits(ROUNDS_TO_TF32),
-            _ => bits,
-        }
-    }
-
-    pub(crate) fn set(&mut self, field: Field, value: u64) {
-        let bits = match field {
-            Field::Stride(axis) => {
-                self.set_bits(high_stride(axis), value >> 36);
-                value >> 4
-            }
-            Field::Size(_) | Field::BoxSize(_) | Field::ElementStride(_) => value.wrapping_sub(1),
-            // The GPU never clears this bit.
-            Field::Element if value >= 11 => {
-                self.set_bits(ROUNDS_TO_TF32, 1);
-                value - 4
-            }
-            _ => value,
-        };
-        self.set_bits(field.place(), bits);
-    }
-
-    pub(crate) fn element(&self) -> Option<TensorElement> {
-        TensorElement::NUMBERED.get(self.get(Field::Element) as usize).copied()
-    }
+    /// For im2col mode: how far the lower and the upper corner of the bounding box lie from the
+    /// image's own, in each dimension but the first and the last.
+    pub corners: Option<[Vec<i32>; 2]>,
 }
 
 impl TensorMap {
@@ -211,6 +118,7 @@ impl TensorMap {
             swizzle_bytes: 0,
             l2_promotion_bytes: 0,
             fills_with_nan: false,
+            corners: None,
         }
     }
 
@@ -249,8 +157,18 @@ impl TensorMap {
         map.set_bits(SWIZZLE_PERIOD, (8 * self.swizzle_bytes).max(16).into());
         for (axis, &size) in self.sizes.iter().enumerate() {
             map.set(Field::Size(axis), size);
-            map.set(Field::BoxSize(axis), self.box_sizes[axis].into());
             map.set(Field::ElementStride(axis), self.element_strides[axis].into());
+        }
+        if let Some([lower, upper]) = &self.corners {
+            map.set(Field::IsIm2col, 1);
+            map.set(Field::BoxSize(0), self.box_sizes[0].into());
+            map.set(Field::Pixels, self.box_sizes[1].into());
+            map.set_corner(Field::LowerCorner, lower);
+            map.set_corner(Field::UpperCorner, upper);
+        } else {
+            for (axis, &size) in self.box_sizes.iter().enumerate() {
+                map.set(Field::BoxSize(axis), size.into());
+            }
         }
         self.strides
             .iter()
@@ -262,17 +180,18 @@ impl TensorMap {
     /// Gives the bytes of the box.
     fn check_shape(&self) -> Result<u64, String> {
         let Self { sizes, strides, box_sizes, element_strides, .. } = self;
-        let require = |holds: bool, rule: String| if holds { Ok(()) } else { Err(rule) };
         let (rank, is_interleaved) = (sizes.len(), self.interleave_bytes != 0);
-        let least = if is_interleaved { 3 } else { 1 };
+        let is_im2col = self.corners.is_some();
+        let least = if is_interleaved || is_im2col { 3 } else { 1 };
+        let box_rank = if is_im2col { 2 } else { rank };
         require(
             (least..=MAX_RANK).contains(&rank),
             format!("there are {least} to 5 dimensions, not {rank}"),
         )?;
         require(
-            [strides.len() + 1, box_sizes.len(), element_strides.len()] == [rank; 3],
+            [strides.len() + 1, box_sizes.len(), element_strides.len()] == [rank, box_rank, rank],
             format!(
-                "{rank} dimensions need {} strides, {rank} box sizes and {rank} element strides",
+                "{rank} dimensions need {} strides, {box_rank} box sizes and {rank} element strides",
                 rank - 1
             ),
         )?;
@@ -291,10 +210,12 @@ impl TensorMap {
             strides.iter().all(|stride| stride.is_multiple_of(align) && *stride < 1 << 40),
             format!("strides are multiples of {align} bytes below 2^40, not {strides:?}"),
         )?;
+        let most = |axis| if is_im2col && axis == 1 { 1024 } else { 256 };
         require(
-            box_sizes.iter().all(|size| (1..=256).contains(size)),
-            format!("box sizes are 1 to 256, not {box_sizes:?}"),
+            box_sizes.iter().enumerate().all(|(axis, size)| (1..=most(axis)).contains(size)),
+            format!("box sizes are 1 to 256, or to 1024 for im2col's pixels, not {box_sizes:?}"),
         )?;
+        self.check_corners()?;
         require(
             element_strides.iter().all(|stride| (1..=8).contains(stride)),
             format!("element strides are 1 to 8, not {element_strides:?}"),
@@ -313,8 +234,8 @@ impl TensorMap {
             !self.fills_with_nan || self.element as usize >= TensorElement::F16 as usize,
             "only floats can be filled with NaN".to_owned(),
         )?;
-        let counts =
-            box_sizes.iter().zip(element_strides).map(|(size, step)| u64::from(size / step));
+        let count = |(size, step): (&u32, &u32)| if is_im2col { *size } else { size / step };
+        let counts = box_sizes.iter().zip(element_strides).map(count).map(u64::from);
         let bytes = counts.product::<u64>() * u64::from(size);
         require(
             bytes <= MAX_BOX_BYTES,
@@ -322,4 +243,28 @@ impl TensorMap {
         )?;
         Ok(bytes)
     }
+
+    fn check_corners(&self) -> Result<(), String> {
+        let Some(corners @ [lower, upper]) = &self.corners else { return Ok(()) };
+        let rank = self.sizes.len();
+        let limit = 1 << (corner_bits(rank) - 1);
+        let fits = |corner: &Vec<i32>| {
+            corner.len() == rank - 2 && corner.iter().all(|at| (-limit..limit).contains(at))
+        };
+        require(
+            corners.iter().all(fits),
+            format!(
+                "each corner has {} offsets from -{limit} to below {limit}, not {corners:?}",
+                rank - 2
+            ),
+        )?;
+        // An interleaved tensor starts with its width. The driver adds in 32 bits.
+        let image = &self.sizes[usize::from(self.interleave_bytes == 0)..];
+        let has_room = |axis: usize| lower[axis] < (image[axis] as i32).wrapping_add(upper[axis]);
+        require((0..rank - 2).all(has_room), format!("the corners {corners:?} leave no pixel"))
+    }
+}
+
+fn require(holds: bool, rule: String) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(rule) }
 }
