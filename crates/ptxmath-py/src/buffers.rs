@@ -105,6 +105,21 @@ pub(crate) fn regions(buffers: &mut [Buffer]) -> PyResult<Regions<'_>> {
     Ok((regions, places.into_iter().flatten().collect()))
 }
 
+/// Memory that has no Python buffer, such as a tensor's storage. The Python half vouches that each
+/// extent is writable, and stays alive until the call that was given it returns.
+pub(crate) fn lent<'call>(extents: Vec<Range<usize>>) -> PyResult<Vec<&'call mut [u8]>> {
+    let mut sorted = extents.clone();
+    sorted.sort_by_key(|bytes| bytes.start);
+    if sorted.first().is_some_and(|first| first.start == 0)
+        || sorted.windows(2).any(|pair| pair[0].end > pair[1].start)
+    {
+        return Err(value_error("a region is null, or overlaps another"));
+    }
+    // SAFETY: the caller vouches for each, and none is null or overlaps another.
+    let slice = |bytes| unsafe { slice::from_raw_parts_mut(pointer(bytes), Range::len(bytes)) };
+    Ok(extents.iter().map(slice).collect())
+}
+
 /// A buffer that a device keeps. Its owner must see that no two of its own overlap.
 pub(crate) struct Kept {
     buffer: Buffer,

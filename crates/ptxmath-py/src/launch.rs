@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{mem, thread};
 
@@ -60,38 +60,69 @@ pub(crate) fn arguments(values: Vec<Value>, addresses: &[Address]) -> PyResult<V
 /// with printed text.
 pub(crate) type Resources = (usize, Option<u64>, Py<PyAny>);
 
+/// What a launch and the Python thread that started it tell each other.
+#[derive(Default)]
+struct Mailbox {
+    cancel: AtomicBool,
+    unwritten: Mutex<String>,
+}
+
+impl Mailbox {
+    fn unwritten(&self) -> MutexGuard<'_, String> {
+        self.unwritten.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn flush(&self, py: Python<'_>, (_, _, write): &Resources) -> PyResult<()> {
+        let text = mem::take(&mut *self.unwritten());
+        if text.is_empty() { Ok(()) } else { write.call1(py, (text,)).map(drop) }
+    }
+
+    fn control<T>(&self, resources: &Resources, work: impl FnOnce(Control<'_>) -> T) -> T {
+        let &(threads, step_budget, _) = resources;
+        let keep = |text: &str| self.unwritten().push_str(text);
+        let control = Control::new().threads(threads).cancel_on(&self.cancel).print_to(&keep);
+        work(step_budget.map_or(control, |budget| control.step_budget(budget)))
+    }
+}
+
+/// Runs `work` on this thread, without the GIL. Signals wait until it ends.
+pub(crate) fn uninterrupted(
+    py: Python<'_>,
+    resources: Resources,
+    work: impl FnOnce(Control<'_>) -> Result<(), ptxmath_exec::Error> + Send,
+) -> PyResult<()> {
+    let mailbox = Mailbox::default();
+    let outcome = py.detach(|| mailbox.control(&resources, work));
+    outcome.map_err(from_exec).and(mailbox.flush(py, &resources))
+}
+
 /// Runs `work` on another thread. This one passes on what it prints and looks for signals, and
 /// otherwise frees the GIL.
 pub(crate) fn interruptible(
     py: Python<'_>,
-    (threads, step_budget, write): Resources,
+    resources: Resources,
     work: impl FnOnce(Control<'_>) -> Result<(), ptxmath_exec::Error> + Send,
 ) -> PyResult<()> {
-    let (cancel, unwritten) = (AtomicBool::new(false), Mutex::new(String::new()));
-    let unwritten = || unwritten.lock().unwrap_or_else(PoisonError::into_inner);
-    let keep = |text: &str| unwritten().push_str(text);
-    let flush = |py: Python<'_>| {
-        let text = mem::take(&mut *unwritten());
-        if text.is_empty() { Ok(()) } else { write.call1(py, (text,)).map(drop) }
-    };
-    let control = Control::new().threads(threads).cancel_on(&cancel).print_to(&keep);
-    let control = step_budget.map_or(control, |budget| control.step_budget(budget));
+    let (mailbox, resources) = (&Mailbox::default(), &resources);
     let outcome = py.detach(|| {
         thread::scope(|scope| {
             let (sender, receiver) = mpsc::channel();
-            thread::Builder::new().spawn_scoped(scope, move || sender.send(work(control)))?;
+            let run = move || sender.send(mailbox.control(resources, work));
+            thread::Builder::new().spawn_scoped(scope, run)?;
             loop {
                 match receiver.recv_timeout(SIGNAL_INTERVAL) {
                     Ok(outcome) => return outcome.map_err(from_exec),
                     // The worker panicked, which the scope passes on.
                     Err(RecvTimeoutError::Disconnected) => return Ok(()),
                     Err(RecvTimeoutError::Timeout) => {
-                        Python::attach(|py| flush(py).and_then(|()| py.check_signals()))
-                            .inspect_err(|_| cancel.store(true, Ordering::Relaxed))?;
+                        Python::attach(|py| {
+                            mailbox.flush(py, resources).and_then(|()| py.check_signals())
+                        })
+                        .inspect_err(|_| mailbox.cancel.store(true, Ordering::Relaxed))?;
                     }
                 }
             }
         })
     });
-    outcome.and(flush(py))
+    outcome.and(mailbox.flush(py, resources))
 }

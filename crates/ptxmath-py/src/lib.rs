@@ -13,6 +13,7 @@ mod launch;
 mod matmul;
 mod module;
 mod tensor_map;
+mod triton;
 
 #[pyo3::pymodule]
 mod _native {
@@ -32,6 +33,8 @@ mod _native {
     use crate::module::Module;
     #[pymodule_export]
     use crate::tensor_map::encode_tensor_map;
+    #[pymodule_export]
+    use crate::triton::{TritonKernel, device_limits};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -173,3 +173,17 @@ def encode_tensor_map(
     nan_fill: bool,
     corners: tuple[Sequence[int], Sequence[int]] | None,
 ) -> bytes: ...
+
+@final
+class TritonKernel:
+    def __new__(cls, module: Module, name: str) -> TritonKernel: ...
+    def parameter_count(self) -> int: ...
+    def launch(
+        self,
+        shape: _Shape,
+        values: Sequence[int | bytes],
+        regions: Sequence[tuple[int, int, int]],
+        resources: _Resources,
+    ) -> None: ...
+
+def device_limits(arch: _ArchLike) -> dict[str, int]: ...
