@@ -1,6 +1,7 @@
 //! Every form, layout and swizzle of the tensor-core and copy instructions, against a GPU.
 
 mod copies;
+mod im2col;
 mod tensors;
 mod warp;
 mod warpgroup;
@@ -189,4 +190,4 @@ macro_rules! recorded {
     };
 }
 
-recorded!(warp, warpgroup, copies, tensors);
+recorded!(warp, warpgroup, copies, tensors, im2col);

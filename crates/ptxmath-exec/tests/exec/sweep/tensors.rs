@@ -11,7 +11,7 @@ use crate::random::Random;
 const BYTES: usize = 17 << 10;
 
 /// A map whose box may reach past the tensor, and where the box starts.
-fn layout(
+pub(super) fn layout(
     random: &mut Random,
     element: TensorElement,
     rank: usize,
@@ -44,16 +44,18 @@ fn layout(
 }
 
 /// The kernel has the map's address in `d0`, the tile's in `r5`, and the coordinates from `r0` on.
-fn copy(name: &str, map: &TensorMap, start: &[i32], body: &str) -> Case {
+pub(super) fn copy(name: &str, map: &TensorMap, start: &[i32], body: &str) -> Case {
     let (mut random, size) = (Random::named(name), map.element.bytes());
     let bytes =
         map.sizes.last().unwrap() * map.strides.last().map_or(size as u64, |&stride| stride);
-    let counts =
-        map.box_sizes.iter().zip(&map.element_strides).map(|(size, step)| size.div_ceil(*step));
+    // Neither the first dimension nor a column of pixels gets shorter with a stride.
+    let steps =
+        map.element_strides[1..].iter().map(|&step| if map.corners.is_some() { 1 } else { step });
+    let rows = map.box_sizes[1..].iter().zip(steps).map(|(size, step)| size.div_ceil(step));
     let mut numbers = [0; 8];
     numbers[..start.len()].copy_from_slice(start);
     numbers[5] = 128 * [0, random.below(8) as i32][random.below(2)];
-    numbers[6] = counts.product::<u32>() as i32 * size as i32;
+    numbers[6] = (rows.product::<u32>() * map.box_sizes[0]) as i32 * size as i32;
     let buffers = vec![
         ("tensor", awkward(&mut random, size, 32 + bytes.next_multiple_of(16) as usize)),
         ("local", awkward(&mut random, size, BYTES)),
@@ -76,7 +78,7 @@ fn copy(name: &str, map: &TensorMap, start: &[i32], body: &str) -> Case {
     )
 }
 
-fn load(rank: usize) -> String {
+pub(super) fn load(rank: usize) -> String {
     let tensor = format!("[d0, {}]", super::vector("r", rank));
     format!(
         "add.u32 r7, tile, {BYTES}; @p1 mbarrier.init.shared.b64 [r7], 1; fence.proxy.async; bar.sync 0;
@@ -88,7 +90,7 @@ fn load(rank: usize) -> String {
     )
 }
 
-fn store(rank: usize, reduction: &str) -> String {
+pub(super) fn store(rank: usize, reduction: &str) -> String {
     let opcode = if reduction.is_empty() { "cp" } else { "cp.reduce" };
     format!(
         "@p1 {opcode}.async.bulk.tensor.{rank}d.global.shared::cta{reduction}.tile.bulk_group [d0, {}], [r5];
