@@ -12,6 +12,16 @@
 #include <stdint.h>
 
 /**
+ * Look for races, uninitialised values and other hazards, and return PTXMATH_HAZARD for any.
+ */
+#define PTXMATH_SANITIZE 1
+
+/**
+ * The same, with the races that change no result.
+ */
+#define PTXMATH_SANITIZE_STRICT 2
+
+/**
  * A flag for a module: never fuse a multiply and an add, as `ptxas --fmad=false`.
  */
 #define PTXMATH_NO_FMAD 1
@@ -66,6 +76,11 @@
  * A thread went wrong, as by a bad address or a trap. Buffers hold what was written until then.
  */
 #define PTXMATH_FAULT 9
+
+/**
+ * The sanitizer found something, which ptxmath_last_report() has as JSON.
+ */
+#define PTXMATH_HAZARD 10
 
 /**
  * An instruction, decoded for one architecture. Threads may share it.
@@ -197,6 +212,14 @@ typedef struct ptxmath_launch {
    * The first argument of `print`.
    */
   void *print_context;
+  /**
+   * 0, PTXMATH_SANITIZE or PTXMATH_SANITIZE_STRICT.
+   */
+  uint64_t sanitize;
+  /**
+   * The host memory that the sanitizer may take, or 0 for 8 GiB.
+   */
+  uint64_t sanitizer_bytes;
 } ptxmath_launch;
 
 /**
@@ -441,6 +464,12 @@ void ptxmath_module_free(struct ptxmath_module *module);
  * The text of this thread's latest failure, or "" before any. It lasts until the next failure.
  */
 const char *ptxmath_last_error(void);
+
+/**
+ * The JSON of this thread's latest failure if that was PTXMATH_HAZARD, or else "". It lasts until the
+ * next failure.
+ */
+const char *ptxmath_last_report(void);
 
 /**
  * The library's version, such as "0.1.0".

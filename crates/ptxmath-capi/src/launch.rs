@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_int, c_void};
 use std::mem::{self, offset_of};
 use std::{ptr, slice};
 
-use ptxmath_exec::{Address, Argument, Control, Kernel, Launch, Memory, Module};
+use ptxmath_exec::{Address, Argument, Control, Kernel, Launch, Memory, Module, limits};
 
 use crate::argument::{Buffers, bad, elements, overlap, ptxmath_argument, span};
 use crate::module::ptxmath_module;
@@ -49,7 +49,16 @@ pub struct ptxmath_launch {
     pub print: Option<unsafe extern "C" fn(context: *mut c_void, text: *const c_char, size: usize)>,
     /// The first argument of `print`.
     pub print_context: *mut c_void,
+    /// 0, PTXMATH_SANITIZE or PTXMATH_SANITIZE_STRICT.
+    pub sanitize: u64,
+    /// The host memory that the sanitizer may take, or 0 for 8 GiB.
+    pub sanitizer_bytes: u64,
 }
+
+/// Look for races, uninitialised values and other hazards, and return PTXMATH_HAZARD for any.
+pub const PTXMATH_SANITIZE: u64 = 1;
+/// The same, with the races that change no result.
+pub const PTXMATH_SANITIZE_STRICT: u64 = 2;
 
 /// The size of the first version. A new field goes at the end, is valid as zeros, and leaves no
 /// padding, which an older library would take for a field that is set.
@@ -96,9 +105,17 @@ impl ptxmath_launch {
         Ok(if self.cluster == [0; 3] { launch } else { launch.with_cluster(filled(self.cluster)) })
     }
 
-    fn control(&self) -> Control<'static> {
-        let control = Control::new().threads(self.threads.max(1));
-        if self.step_budget == 0 { control } else { control.step_budget(self.step_budget) }
+    fn control(&self) -> Result<Control<'static>, Failure> {
+        if self.sanitize > PTXMATH_SANITIZE_STRICT {
+            return Err(bad(format_args!("sanitize is {}, and must be 0, 1 or 2", self.sanitize)));
+        }
+        let or = |given: u64, default| if given == 0 { default } else { given };
+        Ok(Control::new()
+            .threads(self.threads.max(1))
+            .step_budget(or(self.step_budget, limits::DEFAULT_STEP_BUDGET))
+            .sanitize(self.sanitize >= PTXMATH_SANITIZE)
+            .sanitize_strictly(self.sanitize == PTXMATH_SANITIZE_STRICT)
+            .sanitizer_bytes(or(self.sanitizer_bytes, limits::DEFAULT_SANITIZER_BYTES)))
     }
 
     /// # Safety
@@ -171,7 +188,7 @@ pub unsafe extern "C" fn ptxmath_module_launch(
             let context = ptr::with_exposed_provenance_mut(context);
             print.inspect(|print| print(context, text.as_ptr().cast(), text.len()));
         };
-        let control = launch.control().print_to(&sink);
+        let control = launch.control()?.print_to(&sink);
         Ok(kernel.launch(launch.shape(&kernel)?, &values, &mut memory, control)?)
     })
 }

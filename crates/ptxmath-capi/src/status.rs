@@ -26,15 +26,19 @@ pub const PTXMATH_UNKNOWN_NAME: c_int = 7;
 pub const PTXMATH_UNSUPPORTED: c_int = 8;
 /// A thread went wrong, as by a bad address or a trap. Buffers hold what was written until then.
 pub const PTXMATH_FAULT: c_int = 9;
+/// The sanitizer found something, which ptxmath_last_report() has as JSON.
+pub const PTXMATH_HAZARD: c_int = 10;
 
 pub(crate) struct Failure {
     status: c_int,
     text: String,
+    /// For hazards.
+    json: String,
 }
 
 impl Failure {
     pub(crate) fn new(status: c_int, text: impl Display) -> Self {
-        Self { status, text: text.to_string() }
+        Self { status, text: text.to_string(), json: String::new() }
     }
 
     pub(crate) fn null(what: impl Display) -> Self {
@@ -45,7 +49,10 @@ impl Failure {
 impl From<ptxmath_exec::Error> for Failure {
     fn from(error: ptxmath_exec::Error) -> Self {
         use ptxmath_exec::Error;
-        let status = match error {
+        let status = match &error {
+            Error::Hazards(report) => {
+                return Self { json: report.to_json(), ..Self::new(PTXMATH_HAZARD, report) };
+            }
             Error::Syntax(_) | Error::Binary(_) | Error::UnreadableModule { .. } => {
                 PTXMATH_BAD_MODULE
             }
@@ -61,6 +68,7 @@ impl From<ptxmath_exec::Error> for Failure {
 
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
+    static LAST_REPORT: RefCell<CString> = RefCell::default();
 }
 
 /// Turns a failure or a panic into a status, and keeps its text.
@@ -74,6 +82,8 @@ pub(crate) fn boundary(work: impl FnOnce() -> Result<(), Failure>) -> c_int {
     let _ = LAST_ERROR.try_with(|last| {
         last.replace(CString::new(failure.text.replace('\0', "\\0")).unwrap_or_default())
     });
+    let _ =
+        LAST_REPORT.try_with(|last| last.replace(CString::new(failure.json).unwrap_or_default()));
     failure.status
 }
 
@@ -81,6 +91,13 @@ pub(crate) fn boundary(work: impl FnOnce() -> Result<(), Failure>) -> c_int {
 #[unsafe(no_mangle)]
 pub extern "C" fn ptxmath_last_error() -> *const c_char {
     LAST_ERROR.try_with(|last| last.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+}
+
+/// The JSON of this thread's latest failure if that was PTXMATH_HAZARD, or else "". It lasts until the
+/// next failure.
+#[unsafe(no_mangle)]
+pub extern "C" fn ptxmath_last_report() -> *const c_char {
+    LAST_REPORT.try_with(|last| last.borrow().as_ptr()).unwrap_or(c"".as_ptr())
 }
 
 /// The library's version, such as "0.1.0".

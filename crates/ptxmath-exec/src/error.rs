@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::names::Name;
-use crate::{Fault, SourceLine, source_name};
+use crate::{Fault, Report, SourceLine, source_name};
 
 /// Any failure of this crate.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -93,6 +93,9 @@ pub enum Error {
         /// How many there are.
         count: usize,
     },
+    /// The sanitizer found something. Buffers hold what a launch without it would leave.
+    #[error(transparent)]
+    Hazards(Box<Report>),
 }
 
 /// A kernel or function that could have been meant. It displays with its C++ name.

@@ -32,7 +32,7 @@ pub struct Fault {
 }
 
 /// A line of the source that PTX was compiled from. It displays as `softmax.py:12`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct SourceLine {
     /// The path, as the compiler wrote it.
@@ -142,6 +142,9 @@ pub enum FaultKind {
         MAX_RESIDENT_BYTES >> 30
     )]
     TooManyWaitingBlocks,
+    /// The launch is too large for the sanitizer. The text names the limit.
+    #[error("the launch is too large to sanitize: {0}")]
+    SanitizerLimit(String),
 }
 
 impl FaultKind {
@@ -157,6 +160,7 @@ impl FaultKind {
             Self::StepBudget(_) => "step-budget",
             Self::Trap(_) => "trap",
             Self::TooManyWaitingBlocks => "too-many-waiting-blocks",
+            Self::SanitizerLimit(_) => "sanitizer-limit",
         }
     }
 }

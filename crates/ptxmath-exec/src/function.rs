@@ -69,6 +69,10 @@ impl Function {
         control: Control<'_>,
     ) -> Result<(), Error> {
         let program = &*self.0;
+        if control.sanitizes {
+            let reason = "only a kernel can be sanitized, and this is a function";
+            return Err(program.bad_arguments(reason.to_owned()));
+        }
         program.check_count("arguments", self.parameters().len(), arguments.len())?;
         program.check_count("results", self.results().len(), results.len())?;
         let outputs = self.results().iter().zip(results.iter().map(|bytes| bytes.len()));

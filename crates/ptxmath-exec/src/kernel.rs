@@ -9,7 +9,7 @@ use crate::limits::MAX_CLUSTER_BLOCKS;
 use crate::link::Program;
 use crate::memory::Regions;
 use crate::run::{self, Job};
-use crate::{Argument, Control, Error, Memory, Parameter};
+use crate::{Argument, Control, Error, Memory, Parameter, sanitize};
 
 /// A kernel of a [`Module`](crate::Module), decoded. Clones share it.
 #[derive(Clone)]
@@ -65,15 +65,11 @@ impl Kernel {
             parameters.extend(parameter.encode(argument)?);
         }
         regions.set_parameters(parameters);
-        run::grid(
-            &Job::new(
-                program,
-                cluster.map_or(launch, |size| launch.with_cluster(size)),
-                regions.placement,
-                control,
-            ),
-            &mut regions,
-        )
+        let launch = cluster.map_or(launch, |size| launch.with_cluster(size));
+        if control.sanitizes {
+            return sanitize::launch(&program.watched()?, launch, &mut regions, control);
+        }
+        run::grid(&Job::new(program, launch, regions.placement, control), &mut regions)
     }
 
     fn directive(&self, name: &str) -> Option<[u32; 3]> {

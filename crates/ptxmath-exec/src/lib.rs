@@ -25,6 +25,7 @@ mod names;
 mod optimise;
 mod ptxas;
 mod run;
+mod sanitize;
 mod tensor_map;
 
 pub use address::Address;
@@ -42,4 +43,5 @@ pub use module::{Module, Options};
 pub use names::source_name;
 pub use ptxmath::Type;
 pub use ptxmath_arch::{ArchId, Launch};
+pub use sanitize::{Event, Hazard, HazardKind, Report};
 pub use tensor_map::{TensorElement, TensorMap};

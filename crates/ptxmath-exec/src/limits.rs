@@ -32,3 +32,5 @@ pub const MAX_PARAMETER_BYTES: u64 = 32764;
 /// An atomic, or a volatile or ordered load, counts as 33, and a tensor-core instruction as one for
 /// every 256 products.
 pub const DEFAULT_STEP_BUDGET: u64 = 1 << 27;
+/// The host memory that the sanitizer may take, unless a [`Control`](crate::Control) differs.
+pub const DEFAULT_SANITIZER_BYTES: u64 = 8 << 30;

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use ptxmath_exec::{Address, Error, Fault, Place, SourceLine};
+use ptxmath_exec::{Address, Error, Fault, Place, Report, SourceLine};
 use pyo3::create_exception;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -22,6 +22,12 @@ create_exception!(
 );
 create_exception!(
     ptxmath,
+    KernelHazard,
+    KernelFault,
+    "The sanitizer found a race, an uninitialised value or another hazard. `hazards` has them all."
+);
+create_exception!(
+    ptxmath,
     UnsupportedPTX,
     PyValueError,
     "A line of PTX cannot be run exactly, or is past a limit. Nothing has run."
@@ -35,6 +41,9 @@ pub(crate) fn from_exec(error: Error) -> PyErr {
     let text = error.to_string();
     match &error {
         Error::Fault(fault) => with_fields(KernelFault::new_err(text), |to| set_fault(to, fault)),
+        Error::Hazards(report) => {
+            with_fields(KernelHazard::new_err(text), |to| set_report(to, report))
+        }
         Error::Refused { function, line, reason, origin, .. } => {
             with_fields(UnsupportedPTX::new_err(text), |to| {
                 to.setattr("function", function)?;
@@ -74,6 +83,27 @@ fn set_fault(to: &Bound<'_, PyAny>, fault: &Fault) -> PyResult<()> {
     let assertion = fault.assertion.as_ref();
     to.setattr("assertion", assertion.map(|assertion| &assertion.text))?;
     to.setattr("assertion_origin", assertion.map(|assertion| file_and_line(&assertion.origin)))
+}
+
+/// The fields of a fault describe the first hazard's second event.
+fn set_report(to: &Bound<'_, PyAny>, report: &Report) -> PyResult<()> {
+    let (hazard, json) = (&report.hazards[0], report.to_json());
+    let (event, triple) = (&hazard.second, <(u32, u32, u32)>::from);
+    let data = to.py().import("json")?.call_method1("loads", (&json,))?;
+    to.setattr("hazards", data.get_item("hazards")?)?;
+    to.setattr("json", json)?;
+    to.setattr("kind", hazard.kind.name())?;
+    to.setattr("entry", &report.entry)?;
+    to.setattr("function", &event.function)?;
+    to.setattr("line", event.line)?;
+    to.setattr("block", triple(event.block))?;
+    to.setattr("thread", triple(event.thread))?;
+    to.setattr("origin", event.origin.as_ref().map(file_and_line))?;
+    to.setattr("inlined_at", event.inlined_at.as_ref().map(file_and_line))?;
+    let assertion = report.fault.as_ref().and_then(|fault| fault.assertion.as_ref());
+    to.setattr("assertion", assertion.map(|assertion| &assertion.text))?;
+    to.setattr("assertion_origin", assertion.map(|assertion| file_and_line(&assertion.origin)))?;
+    ["element", "address"].into_iter().try_for_each(|name| to.setattr(name, to.py().None()))
 }
 
 pub(crate) fn from_gen(error: ptxmath_gen::Error) -> PyErr {

@@ -56,9 +56,12 @@ pub(crate) fn arguments(values: Vec<Value>, addresses: &[Address]) -> PyResult<V
     values.into_iter().map(argument).collect()
 }
 
-/// The number of host threads or 0 for the executor's choice, any step budget, and what to call
-/// with printed text.
-pub(crate) type Resources = (usize, Option<u64>, Py<PyAny>);
+/// The number of host threads or 0 for the executor's choice, any step budget, what to call with
+/// printed text, and how to sanitize.
+pub(crate) type Resources = (usize, Option<u64>, Py<PyAny>, Sanitizing);
+
+/// Whether to, whether strictly, and any limit on its memory.
+type Sanitizing = (bool, bool, Option<u64>);
 
 /// What a launch and the Python thread that started it tell each other.
 #[derive(Default)]
@@ -72,15 +75,17 @@ impl Mailbox {
         self.unwritten.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn flush(&self, py: Python<'_>, (_, _, write): &Resources) -> PyResult<()> {
+    fn flush(&self, py: Python<'_>, (_, _, write, _): &Resources) -> PyResult<()> {
         let text = mem::take(&mut *self.unwritten());
         if text.is_empty() { Ok(()) } else { write.call1(py, (text,)).map(drop) }
     }
 
     fn control<T>(&self, resources: &Resources, work: impl FnOnce(Control<'_>) -> T) -> T {
-        let &(threads, step_budget, _) = resources;
+        let &(threads, step_budget, _, (sanitizes, is_strict, bytes)) = resources;
         let keep = |text: &str| self.unwritten().push_str(text);
         let control = Control::new().threads(threads).cancel_on(&self.cancel).print_to(&keep);
+        let control = control.sanitize(sanitizes).sanitize_strictly(is_strict);
+        let control = bytes.map_or(control, |bytes| control.sanitizer_bytes(bytes));
         work(step_budget.map_or(control, |budget| control.step_budget(budget)))
     }
 }

@@ -24,7 +24,7 @@ mod _native {
     #[pymodule_export]
     use crate::device::{EmulatedDevice, LoadedModule};
     #[pymodule_export]
-    use crate::errors::{DeviceError, KernelFault, ToolkitError, UnsupportedPTX};
+    use crate::errors::{DeviceError, KernelFault, KernelHazard, ToolkitError, UnsupportedPTX};
     #[pymodule_export]
     use crate::instruction::{Evaluator, Instruction, instructions};
     #[pymodule_export]

@@ -19,6 +19,8 @@ use crate::{Answer, output};
   assumed       nobody has measured the instruction on this architecture
   nonstandard   it runs here, but ptxas refuses the spelling
 
+It runs nothing, so it sees no race and no uninitialised value: `run --sanitize` looks for those.
+
 The exit status is 1 if something is unsupported, or with --strict if anything is listed.
 
 Examples:
@@ -28,7 +30,7 @@ Examples:
 pub(crate) struct Args {
     #[command(flatten)]
     source: Source,
-    /// Fail unless every result is certain.
+    /// Fail if anything is listed.
     #[arg(long)]
     strict: bool,
     /// List every finding under its function, where the default groups those that are alike.

@@ -6,6 +6,7 @@ pub(crate) mod check;
 mod compare;
 mod gpu;
 pub(crate) mod run;
+pub(crate) mod sanitize;
 mod source;
 mod summary;
 

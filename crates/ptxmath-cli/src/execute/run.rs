@@ -4,10 +4,11 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use ptxmath_exec::{Launch, Memory};
+use ptxmath_exec::{Error, Launch, Memory, Report};
 
 use super::arguments::{self, Buffer};
 use super::compare::{Comparison, shown};
+use super::sanitize::Sanitizing;
 use super::source::Loaded;
 use super::{Running, Source, check_count, trimmed};
 use crate::npy::Array;
@@ -27,6 +28,7 @@ use crate::{Answer, output, value};
 
 Examples:
   ptxmath run saxpy.ptx saxpy --grid 4 --block 256 1000 2.5 x.npy inout:y.npy
+  ptxmath run saxpy.ptx saxpy --grid 4 --block 256 1000 2.5 x.npy inout:y.npy --sanitize
   ptxmath run libblas.so 'scale<float>' --grid 4 --block 256 2.5 inout:x.npy
   ptxmath run softmax.ptx softmax --grid 8 --shared-bytes 16 \\
       out:y.npy:f32:8x1000 x.npy 1000 null null --compare-gpu", value::HELP))]
@@ -58,6 +60,11 @@ pub(crate) struct Args {
     variable: Vec<String>,
     #[command(flatten)]
     running: Running,
+    #[command(flatten)]
+    sanitizing: Sanitizing,
+    /// Print the sanitizer's report as JSON. What the kernel prints goes to standard error.
+    #[arg(long, requires = "sanitize", conflicts_with = "compare_gpu")]
+    json: bool,
 }
 
 fn dimensions(text: &str) -> anyhow::Result<[u32; 3]> {
@@ -103,15 +110,31 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     buffers.iter_mut().for_each(|buffer| _ = memory.map_mut(&mut buffer.array.data));
     variables.iter_mut().for_each(|(name, array)| memory.bind(name, &mut array.data));
     // The CPU goes first, so that a GPU never gets a kernel that goes out of bounds.
-    let outcome = kernel.launch(launch, &values, &mut memory, args.running.control());
-    outcome.map_err(|error| name_files(&error, &buffers))?;
+    let mut control = args.sanitizing.apply(args.running.control());
+    if args.json {
+        control = control.print_to(&|text| _ = std::io::stderr().write_all(text.as_bytes()));
+    }
+    let mut out = output::Stdout;
+    match kernel.launch(launch, &values, &mut memory, control) {
+        Err(Error::Hazards(mut report)) => {
+            name_arguments(&mut report, &texts);
+            writeln!(out, "{}", if args.json { report.to_json() } else { report.to_string() })?;
+            return Ok(Answer::No);
+        }
+        outcome => outcome.map_err(|error| name_files(&error, &buffers))?,
+    }
 
     let before: Vec<&[u8]> = before.iter().map(Vec::as_slice).collect();
     let on_gpu =
         gpu.map(|gpu| gpu.launch((&ptx, fmad), &kernel, launch, &values, &before)).transpose()?;
     let saved = buffers.iter().filter(|buffer| buffer.is_saved);
     Array::write_all(saved.map(|buffer| (&buffer.array, &buffer.path)))?;
-    let mut out = output::Stdout;
+    if args.json {
+        writeln!(out, "{}", Report::clean(kernel.name()).to_json())?;
+        return Ok(Answer::Yes);
+    } else if args.sanitizing.is_on() {
+        writeln!(out, "The sanitizer found no hazard in this launch.")?;
+    }
     let Some(on_gpu) = on_gpu else {
         if !buffers.iter().any(|buffer| buffer.is_saved) {
             output::note!(
@@ -133,8 +156,17 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     Ok(if is_equal { Answer::Yes } else { Answer::No })
 }
 
+/// Calls each argument what the command line does.
+fn name_arguments(report: &mut Report, texts: &[&str]) {
+    for hazard in &mut report.hazards {
+        if let Some(index) = hazard.argument {
+            hazard.subject = format!("argument {index} (`{}`)", texts[index]);
+        }
+    }
+}
+
 /// The executor knows buffers by their numbers alone.
-fn name_files(error: &ptxmath_exec::Error, buffers: &[Buffer]) -> anyhow::Error {
+fn name_files(error: &Error, buffers: &[Buffer]) -> anyhow::Error {
     let rename = |text: String, (index, buffer): (usize, &Buffer)| {
         text.replace(&format!(" of buffer {index},"), &format!(" of {},", buffer.path.display()))
     };

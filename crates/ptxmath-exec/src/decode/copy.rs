@@ -7,7 +7,7 @@ use ptxmath_syntax::{self as syntax, Operand};
 use super::atomic::OPERATIONS;
 use super::{Decoded, Decoder, Modifiers};
 use crate::Concern;
-use crate::ir::{Access, Completion, CopyOp, Fence, Kind, Reg, Space, Special, Width};
+use crate::ir::{Access, Completion, CopyOp, Fence, Kind, Mark, Reg, Space, Special, Width};
 use crate::tensor_map::{Field, MAP_BYTES};
 
 pub(super) const ON_MBARRIER: &str = "mbarrier::complete_tx::bytes";
@@ -220,6 +220,7 @@ impl Decoder<'_> {
             Decoded::Ok((access, self.compute("mad.wide.u32", &[lane, four, base])))
         };
         let (to, from) = (own(to, Space::Global)?, own(from, Space::Shared)?);
+        self.mark(Mark::OrdersMemory);
         self.require_warp();
         self.emit(Kind::Load(from.0), vec![word], vec![from.1]);
         self.emit(Kind::Store(to.0), vec![], vec![to.1, word]);

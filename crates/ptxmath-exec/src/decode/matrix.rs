@@ -7,7 +7,7 @@ use super::fragments::{Layout, Role};
 use super::multiply::{register_type, wmma_registers};
 use super::{Decoded, Decoder, Modifiers};
 use crate::Concern;
-use crate::ir::{Access, Collective, Kind, MatrixOp, Reg, Space, Special, Width, packing};
+use crate::ir::{Access, Collective, Kind, Mark, MatrixOp, Reg, Space, Special, Width, packing};
 
 impl Decoder<'_> {
     /// An `.aligned` instruction starts by waiting for the whole warp.
@@ -128,6 +128,7 @@ impl Decoder<'_> {
         for (&register, &value) in registers.iter().zip(loaded.iter().cycle()) {
             self.emit(Kind::Move, vec![register], vec![value]);
         }
+        self.mark(Mark::OrdersMemory);
         self.converge();
         Ok(())
     }

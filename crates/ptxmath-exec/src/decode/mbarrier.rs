@@ -8,7 +8,8 @@ use super::atomic::OPERATIONS;
 use super::copy::ON_MBARRIER;
 use super::{Decoded, Decoder, Modifiers};
 use crate::ir::{
-    Access, COUNT_BITS, Kind, MbarrierOp, Order, PENDING_SHIFT, PHASE_BIT, Reg, Scope, Space, Width,
+    Access, COUNT_BITS, Kind, Mark, MbarrierOp, Order, PENDING_SHIFT, PHASE_BIT, Reg, Scope, Space,
+    Width,
 };
 
 impl Decoder<'_> {
@@ -102,6 +103,7 @@ impl Decoder<'_> {
         let ((access, base), count) = (self.address(address, access)?, self.word(counts.into()));
         let operation =
             if counts { MbarrierOp::Arrive { drops: false } } else { MbarrierOp::ExpectBytes };
+        self.mark(Mark::AfterCopies);
         self.emit(Kind::Mbarrier(access, operation), vec![], vec![base, count]);
         Ok(())
     }
@@ -132,6 +134,7 @@ impl Decoder<'_> {
             _ => None,
         };
         let operands = [vec![base], self.sources(from, length, expect)?].concat();
+        self.mark(Mark::AsyncStore);
         self.emit(kind.ok_or_else(|| words.unsupported())?, vec![], operands);
         let signal = Access {
             order: Order::Release,

@@ -45,7 +45,7 @@ pub(crate) use statics::{Home, Static, Statics};
 
 use crate::Concern;
 use crate::check::Notes;
-use crate::ir::{Body, Guard, Kind, Multiply, Op, Operations, Reg, Symbol, Width};
+use crate::ir::{Body, Guard, Kind, Mark, Multiply, Op, Operations, Reg, Symbol, Width};
 
 /// The error is why the statement at hand cannot run.
 type Decoded<T = ()> = Result<T, String>;
@@ -87,12 +87,15 @@ struct Decoder<'a> {
     guard: Option<Guard>,
     /// Ops that finish the instruction at hand, by widening its results.
     epilogue: Vec<Op>,
+    /// Whether to keep marks and names for the sanitizer.
+    is_watched: bool,
 }
 
 /// An instruction that cannot run is noted and left out, so that one pass finds them all.
 pub(crate) fn function(
     source: &Source,
     index: usize,
+    is_watched: bool,
     operations: &mut Operations,
     notes: &mut Notes,
 ) -> Decoded<(Body, Signature, Uses)> {
@@ -122,7 +125,9 @@ pub(crate) fn function(
         line: function.signature.line,
         guard: None,
         epilogue: Vec::new(),
+        is_watched,
     };
+    decoder.mark(Mark::Enter);
     decoder.prologue()?;
     decoder.scope(function.body.as_deref().unwrap_or_default());
     decoder.ret();
@@ -227,6 +232,12 @@ impl<'a> Decoder<'a> {
     fn emit(&mut self, kind: Kind, results: Vec<Reg>, operands: Vec<Reg>) {
         let op = self.op(kind, results, operands);
         self.body.blocks[self.block].push(op);
+    }
+
+    fn mark(&mut self, mark: Mark) {
+        if self.is_watched {
+            self.emit(Kind::Mark(mark), vec![], vec![]);
+        }
     }
 
     /// Adds an op that runs whatever the guard says.

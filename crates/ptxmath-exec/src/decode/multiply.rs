@@ -9,7 +9,7 @@ use ptxmath_syntax::Operand;
 use super::fragments::{Layout, Role, quad_pair};
 use super::types::Expect;
 use super::{Decoded, Decoder, Modifiers};
-use crate::ir::{Collective, Factor, Kind, MatrixOp, Multiply, Reg};
+use crate::ir::{Collective, Factor, Kind, Mark, MatrixOp, Multiply, Queue, Reg};
 
 /// What tells two instructions of one spelling apart.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -55,14 +55,26 @@ impl<'a> Decoder<'a> {
 
     /// Commits or waits for a group of asynchronous operations, all of which are done already.
     pub(super) fn group(&mut self, words: &Modifiers, action: &str) -> Decoded {
-        match (action, words.finish()?) {
-            ("wait_group", [Operand::Integer(0..)])
-            | ("fence" | "commit_group" | "wait_all", []) => {
-                self.hint();
-                Ok(())
-            }
-            _ => Err(words.wrong_operands()),
+        let has = |word| words.instruction.modifiers().any(|own| own == word);
+        let queues: &[Queue] = match words.instruction.mnemonic() {
+            "wgmma" => &[Queue::Multiplies],
+            _ if has("read") => &[Queue::BulkReads],
+            _ if has("bulk") => &[Queue::BulkReads, Queue::Bulk],
+            _ => &[Queue::Copies],
+        };
+        let (commits, pending) = match (action, words.finish()?) {
+            ("fence", []) => (false, None),
+            ("commit_group", []) => (true, None),
+            ("wait_all", []) => (true, Some(0)),
+            ("wait_group", &[Operand::Integer(pending @ 0..)]) => (false, Some(pending as u64)),
+            _ => return Err(words.wrong_operands()),
+        };
+        for &queue in queues {
+            commits.then(|| self.mark(Mark::Commit(queue)));
+            pending.inspect(|&pending| self.mark(Mark::Wait(queue, pending)));
         }
+        self.hint();
+        Ok(())
     }
 
     fn warp_multiply(&mut self, words: &Modifiers<'a>) -> Decoded {

@@ -77,7 +77,11 @@ impl<'a> Decoder<'a> {
         } else if !variable.initializer.is_empty() {
             return Err(format!("the {space} variable `{name}` cannot have an initial value"));
         } else if *space != syntax::Space::Reg {
-            Name::Frame(variable, self.frame.reserve_for(variable)?)
+            let slot = self.frame.reserve_for(variable)?;
+            if self.is_watched && *space == syntax::Space::Local {
+                self.body.names.locals.push((slot, name.clone()));
+            }
+            Name::Frame(variable, slot)
         } else if variable.dimensions.is_empty() {
             Name::Register(variable, 0)
         } else {
@@ -131,7 +135,14 @@ impl<'a> Decoder<'a> {
     pub(super) fn register(&mut self, variable: &Variable, number: u32, at: u32) -> Decoded<Reg> {
         let width = declared_type(variable)?.width();
         let key = (std::ptr::from_ref(variable), number, at);
-        Ok(*self.registers.entry(key).or_insert_with(|| self.body.registers.fresh(width)))
+        Ok(*self.registers.entry(key).or_insert_with(|| {
+            let reg = self.body.registers.fresh(width);
+            if self.is_watched {
+                let number = variable.count.map(|_| number.to_string()).unwrap_or_default();
+                self.body.names.registers.insert(reg, format!("{}{number}", variable.name));
+            }
+            reg
+        }))
     }
 }
 

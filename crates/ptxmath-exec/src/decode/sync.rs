@@ -8,7 +8,7 @@ use ptxmath_syntax::Operand;
 
 use super::atomic::OPERATIONS;
 use super::{Decoded, Decoder, Modifiers};
-use crate::ir::{Collective, Fence, Kind, Order, Reg, Scope, Special, Vote, Width};
+use crate::ir::{Collective, Fence, Kind, Mark, Order, Reg, Scope, Special, Vote, Width};
 
 /// Where a collective's value and predicate go.
 type Results<'a> = (Option<&'a Operand>, Option<&'a Operand>);
@@ -52,12 +52,13 @@ impl Decoder<'_> {
         if is_bar && words.flag("warp") && words.flag("sync") {
             let [members] = words.operands()?;
             let members = self.source(members, Type::U32)?;
+            self.mark(Mark::OrdersMemory);
             self.join(Collective::WarpSync, vec![members], vec![]);
             return Ok(());
         }
         words.flag("cta");
-        if !is_bar {
-            words.flag("aligned");
+        if is_bar || words.flag("aligned") {
+            self.mark(Mark::Aligned);
         }
         let action = words.one_of(&["sync", "arrive", "red"]).ok_or_else(|| words.unsupported())?;
         let reduction = (words.one_of(&["popc", "and", "or"]), words.one_of(&["u32", "pred"]));

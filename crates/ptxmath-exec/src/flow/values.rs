@@ -123,6 +123,7 @@ pub(crate) fn essential_ops(body: &mut Body, values: &mut Values) -> Vec<(usize,
         Effect::None => true,
         Effect::Read => values.rules.drops_loads,
         Effect::Ordered | Effect::Write | Effect::Synchronize | Effect::Control => false,
+        Effect::Mark => false,
     };
     let mut writers: Vec<Vec<&Op>> = vec![Vec::new(); body.registers.len()];
     let mut pending = Vec::new();

@@ -46,7 +46,7 @@ fn only_waits(blocks: &[&[(usize, Op)]], values: &Values) -> bool {
     let ops = || blocks.iter().copied().flatten().map(|(_, op)| op);
     let can_repeat = |op: &Op| match op.effect() {
         Effect::None => !matches!(op.kind, Kind::Special(Special::ActiveMask)),
-        Effect::Read | Effect::Ordered => true,
+        Effect::Mark | Effect::Read | Effect::Ordered => true,
         Effect::Write | Effect::Synchronize => false,
         Effect::Control => !matches!(op.kind, Kind::Call(_)),
     };

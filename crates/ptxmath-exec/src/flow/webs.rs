@@ -48,6 +48,7 @@ pub(super) fn rename(body: &mut Body, effort: &mut Effort) -> Result<(), String>
         while let Some((block, reg)) = pending.pop() {
             if block == 0 {
                 body.unset.push(reg);
+                body.names.unset.push(Reg(name as u32));
             }
             effort.spend(predecessors[block].len())?;
             for &before in &predecessors[block] {

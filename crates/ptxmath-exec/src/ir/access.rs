@@ -44,7 +44,7 @@ pub(crate) enum Order {
 }
 
 /// The threads towards which an order holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Scope {
     Block,
     Cluster,

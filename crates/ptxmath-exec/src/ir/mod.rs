@@ -2,6 +2,8 @@
 
 mod access;
 mod copy;
+mod dependence;
+mod mark;
 mod matrix;
 mod operation;
 mod register;
@@ -10,6 +12,8 @@ use std::sync::Arc;
 
 pub(crate) use access::{Access, Fence, Order, Scope, Space};
 pub(crate) use copy::{COUNT_BITS, Completion, CopyOp, MbarrierOp, PENDING_SHIFT, PHASE_BIT};
+pub(crate) use dependence::{Dependence, Derivation};
+pub(crate) use mark::{Mark, Names, Queue, RegisterUse};
 pub(crate) use matrix::{Factor, Fragment, MatrixOp, Multiply, packing};
 pub(crate) use operation::{Opcode, Operation, Operations, Rounding, builtin, evaluate};
 use ptxmath::Type;
@@ -28,6 +32,7 @@ pub(crate) struct Body {
     pub(crate) registers: Registers,
     /// Registers that some path reads before it writes them. They start as zero.
     pub(crate) unset: Vec<Reg>,
+    pub(crate) names: Names,
 }
 
 impl Body {
@@ -80,6 +85,7 @@ pub(crate) enum Kind {
     Fence(Fence),
     /// It does nothing, but ptxas does not fuse across it.
     Hint,
+    Mark(Mark),
     /// The block's own count of nanoseconds and cycles, which each reading advances.
     Clock,
     Matrix(MatrixOp),
@@ -108,6 +114,8 @@ pub(crate) enum Kind {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Effect {
     None,
+    /// None, but the sanitizer must see it.
+    Mark,
     /// It reads memory through an address, which may be bad.
     Read,
     /// A strong read, an atomic or a fence.
@@ -145,7 +153,7 @@ pub(crate) enum Special {
 
 #[derive(Clone, Copy)]
 pub(crate) enum ClusterBarrier {
-    Arrive(#[expect(dead_code, reason = "the machine is sequentially consistent")] Order),
+    Arrive(Order),
     /// The result is whether the phase in which the thread arrived is over.
     Test,
 }
@@ -274,6 +282,7 @@ impl Op {
         match self.kind {
             Eval(_) | DivisionScale { .. } | Move | Pack | Unpack => Effect::None,
             Special(_) | FrameAddress(_) | LoadFrame(..) => Effect::None,
+            Mark(_) => Effect::Mark,
             Load(access) if !access.is_strong() => Effect::Read,
             Load(_) | Atomic(..) | Fence(_) => Effect::Ordered,
             Hint | Mbarrier(_, MbarrierOp::Test) | ClusterBarrier(self::ClusterBarrier::Test) => {

@@ -7,6 +7,8 @@ use ptxmath::approx::Function;
 use ptxmath::{DEFAULT_ARCH, Evaluator, Instruction, Type, Types};
 use ptxmath_arch::ArchId;
 
+use super::{Dependence, Derivation};
+
 /// The opcodes that some pass has a rule for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Opcode {
@@ -47,6 +49,8 @@ pub(crate) struct Operation {
     pub(crate) rounding: Rounding,
     pub(crate) ftz: bool,
     pub(crate) saturates: bool,
+    pub(crate) dependence: Dependence,
+    pub(crate) derivation: Derivation,
 }
 
 impl Operation {
@@ -76,7 +80,18 @@ impl Operation {
         };
         let (operands, result) = (instruction.operands(), instruction.results()[0]);
         let (rounding, ftz, saturates) = (Rounding::Unnamed, false, false);
-        let mut operation = Self { evaluator, opcode, operands, result, rounding, ftz, saturates };
+        let (dependence, derivation) = (Dependence::of(instruction), Derivation::of(instruction));
+        let mut operation = Self {
+            evaluator,
+            opcode,
+            operands,
+            result,
+            rounding,
+            ftz,
+            saturates,
+            dependence,
+            derivation,
+        };
         for word in instruction.to_string().split('.') {
             match word {
                 "rn" => operation.rounding = Rounding::Nearest,

@@ -10,14 +10,16 @@ pub(crate) use program::Program;
 
 use crate::check::Notes;
 use crate::decode::{self, Signature, Source, Uses};
-use crate::ir::Operations;
+use crate::ir::{Operations, Symbol};
 use crate::optimise::{self, Code};
-use crate::{Concern, Error, Finding, Options, flow, ptxas};
+use crate::{Concern, Error, Finding, Options, flow, ptxas, sanitize};
 
 /// A module's functions, each compiled on first use.
 pub(crate) struct Library {
     pub(crate) source: Arc<Source>,
     options: Options,
+    /// Whether it is compiled for the sanitizer.
+    is_watched: bool,
     compiled: Vec<OnceLock<Compiled>>,
 }
 
@@ -34,10 +36,21 @@ pub(crate) struct Routine {
     uses: Uses,
 }
 
+impl Routine {
+    /// Whether its code mentions a variable or function.
+    pub(crate) fn names(&self, symbol: Symbol) -> bool {
+        self.uses.symbols.contains(&symbol)
+    }
+}
+
 impl Library {
     pub(crate) fn new(source: Source, options: Options) -> Self {
+        Self::of(Arc::new(source), options, false)
+    }
+
+    fn of(source: Arc<Source>, options: Options, is_watched: bool) -> Self {
         let compiled = source.syntax.functions.iter().map(|_| OnceLock::new()).collect();
-        Self { source: Arc::new(source), options, compiled }
+        Self { source, options, is_watched, compiled }
     }
 
     pub(crate) fn check(self: &Arc<Self>) -> Vec<Finding> {
@@ -93,7 +106,11 @@ impl Library {
     fn run_passes(&self, index: usize, notes: &mut Notes) -> Result<Routine, String> {
         let (source, function) = (&*self.source, &self.source.syntax.functions[index]);
         let operations = &mut Operations::new(source.arch);
-        let (mut body, mut signature, uses) = decode::function(source, index, operations, notes)?;
+        let (mut body, mut signature, uses) =
+            decode::function(source, index, self.is_watched, operations, notes)?;
+        if self.is_watched {
+            sanitize::mark_registers(&mut body);
+        }
         flow::prepare(&mut body)?;
         signature::infer_types(&body, function.kind, &mut signature);
         // ptxas compiles a `debug` target as it is written.

@@ -1,8 +1,8 @@
 //! A kernel or function together with everything that it can reach.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
 
 use ptxmath_arch::Suffix;
 use ptxmath_syntax as syntax;
@@ -10,11 +10,11 @@ use rustc_hash::FxHashMap;
 
 use super::shared::SharedLayout;
 use super::{Library, Routine};
-use crate::Error;
 use crate::address::{Placement, RANK_SHIFT};
 use crate::decode::{Home, Source};
 use crate::ir::Symbol;
 use crate::limits::{MAX_CONST_BYTES, MAX_GLOBAL_BYTES};
+use crate::{Error, Options};
 
 /// What ptxas allows a target without the `a` suffix.
 const PORTABLE_STATIC_SHARED_BYTES: u64 = 48 << 10;
@@ -28,6 +28,8 @@ pub(crate) struct Program {
     pub(crate) shared: SharedLayout,
     /// The warp instructions of a block in the latest launch, or 0. It only guides scheduling.
     pub(crate) block_steps: AtomicU64,
+    options: Options,
+    watched: OnceLock<Result<Arc<Program>, Error>>,
 }
 
 impl Program {
@@ -79,7 +81,17 @@ impl Program {
             routines,
             shared,
             block_steps: AtomicU64::new(0),
+            options: library.options,
+            watched: OnceLock::new(),
         })
+    }
+
+    /// The same with the sanitizer's marks, compiled on first use.
+    pub(crate) fn watched(&self) -> Result<Arc<Self>, Error> {
+        let library = || Library::of(self.source.clone(), self.options, true);
+        self.watched
+            .get_or_init(|| Self::link(&library(), self.entry().index).map(Arc::new))
+            .clone()
     }
 
     pub(crate) fn source(&self) -> &Arc<Source> {

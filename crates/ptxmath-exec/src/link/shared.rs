@@ -10,7 +10,7 @@ use crate::ir::Symbol;
 const DYNAMIC_ALIGN: u64 = 16;
 
 pub(crate) struct SharedLayout {
-    pub(super) addresses: FxHashMap<Symbol, u64>,
+    pub(crate) addresses: FxHashMap<Symbol, u64>,
     /// The lowest address that the kernel may use.
     pub(crate) start: u32,
     /// From [`SHARED_START`] to where the dynamic part starts.

@@ -1,6 +1,7 @@
 //! The memory that device code gets from `malloc`.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use crate::limits::HEAP_BYTES;
@@ -11,6 +12,11 @@ const ALIGN: usize = 16;
 pub(crate) struct Heap {
     /// Made when first touched.
     bytes: OnceLock<Vec<u8>>,
+    pub(crate) allocator: Allocator,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Allocator {
     /// The start and end of each allocation.
     allocations: BTreeMap<usize, usize>,
     /// The search for a gap starts after the latest allocation, so that it is usually short.
@@ -25,6 +31,18 @@ impl Heap {
     pub(super) fn bytes_mut(&mut self) -> &mut [u8] {
         self.bytes();
         self.bytes.get_mut().expect("just made")
+    }
+}
+
+impl Allocator {
+    pub(crate) fn has_allocated(&self) -> bool {
+        self.rover > 0
+    }
+
+    /// The allocation that holds a byte.
+    pub(crate) fn holding(&self, offset: usize) -> Option<Range<usize>> {
+        let (&start, &end) = self.allocations.range(..=offset).next_back()?;
+        (offset < end).then_some(start..end)
     }
 
     /// The offset of a new allocation, and how many others were passed in the search.

@@ -5,7 +5,7 @@ mod regions;
 mod variables;
 
 use bytemuck::Pod;
-pub(crate) use heap::Heap;
+pub(crate) use heap::{Allocator, Heap};
 pub(crate) use regions::{Buffer, Regions, check_place};
 pub(crate) use variables::Variables;
 

@@ -3,8 +3,8 @@
 use std::ops::{Index, Range};
 use std::sync::OnceLock;
 
-use super::Heap;
 use super::variables::{Segment, Variables};
+use super::{Allocator, Heap};
 use crate::address::{
     BLAME_BYTES, HEAP_WINDOW, PARAMETER_WINDOW, Placement, RESERVED, WORKSPACE_WINDOW,
 };
@@ -148,9 +148,21 @@ impl<'a> Regions<'a> {
         (region.len, region.contents) = (bytes.len(), Contents::Parameters(bytes));
     }
 
-    pub(crate) fn heap(&mut self) -> &mut Heap {
-        match &mut self.all[self.parameters + 1].contents {
-            Contents::Heap(heap) => heap,
+    pub(crate) fn heap_index(&self) -> usize {
+        self.parameters + 1
+    }
+
+    pub(crate) fn heap(&self) -> &Allocator {
+        match &self.all[self.heap_index()].contents {
+            Contents::Heap(heap) => &heap.allocator,
+            _ => unreachable!("it follows the parameters"),
+        }
+    }
+
+    pub(crate) fn heap_mut(&mut self) -> &mut Allocator {
+        let index = self.heap_index();
+        match &mut self.all[index].contents {
+            Contents::Heap(heap) => &mut heap.allocator,
             _ => unreachable!("it follows the parameters"),
         }
     }

@@ -1,7 +1,7 @@
 //! Packs registers into the columns of a frame, so that the ones in use stay in the host's cache,
 //! and lays the blocks end to end.
 
-use crate::ir::{Body, Constant, Kind, Op, Reg, Width};
+use crate::ir::{Body, Constant, Kind, Names, Op, Reg, Width};
 use crate::limits::MAX_REGISTERS;
 
 /// What the machine runs.
@@ -11,6 +11,7 @@ pub(crate) struct Code {
     pub(crate) columns: Vec<(Width, Role)>,
     /// Columns that start as zero.
     pub(crate) unset: Vec<Reg>,
+    pub(crate) names: Names,
     /// Of all the columns, for one thread.
     pub(crate) register_bytes: u64,
 }
@@ -108,6 +109,9 @@ pub(super) fn allocate(mut body: Body, reuse: bool) -> Result<Code, String> {
     }
     code.ops.iter_mut().flat_map(Op::targets_mut).for_each(|target| *target = starts[*target]);
     code.unset = body.unset.iter().filter_map(|reg| assigned[reg.index()]).collect();
+    let mut is_assigned = body.unset.iter().map(|reg| assigned[reg.index()].is_some());
+    code.names = body.names;
+    code.names.unset.retain(|_| is_assigned.next() == Some(true));
     code.register_bytes = code.columns.iter().map(|(width, _)| width.bytes() as u64).sum();
     Ok(code)
 }

@@ -49,6 +49,7 @@ fn transfer(op: &Op) -> Transfer {
         }
         DivisionScale { .. }
         | Hint
+        | Mark(_)
         | FrameAddress(_)
         | Store(_)
         | Fence(_)

@@ -62,7 +62,7 @@ fn ends_region(op: &Op) -> bool {
         Fence(_) | Matrix(_) | Copy(_) | Mbarrier(..) | ClusterBarrier(_) => op.guard.is_some(),
         Load(_) | Store(_) | Atomic(..) | Arrive(_) => op.guard.is_some(),
         DivisionScale { .. } | Move | Pack | Unpack | Special(_) | Clock | Receive => false,
-        FrameAddress(_) | LoadFrame(..) | StoreFrame(..) | Stack(_) => false,
+        FrameAddress(_) | LoadFrame(..) | StoreFrame(..) | Stack(_) | Mark(_) => false,
     }
 }
 

@@ -63,6 +63,7 @@ impl<'a> Cluster<'a> {
     /// Runs until the blocks end or sleep, or have polled global memory so many times.
     pub(super) fn resume(&mut self, mut polls: u64, view: &mut View) -> Result<Progress, Halt> {
         if let [(block, progress, _)] = &mut self.blocks[..] {
+            view.start_turn(self.index, 0);
             *progress = block.resume(polls, view)?;
             return Ok(*progress);
         }
@@ -79,6 +80,7 @@ impl<'a> Cluster<'a> {
                 }
                 self.hand_to(rank);
                 let (block, progress, seen) = &mut self.blocks[rank];
+                view.start_turn(self.index, rank);
                 *progress = block.resume(POLLS_IN_A_TURN, view)?;
                 (*seen, has_run) = (block.memory.cluster.writes, true);
                 polls = polls.saturating_sub(block.global_polls());

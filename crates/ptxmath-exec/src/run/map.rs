@@ -41,7 +41,7 @@ pub(crate) fn map(
         return Ok(());
     }
     let mut block = Block::new(&job, 0);
-    piece(&mut block, 0, count, arguments, results, &mut View::InTurn(regions))
+    piece(&mut block, 0, count, arguments, results, &mut View::InTurn(regions, None))
         .map_err(|(start, halt)| block.error(halt, |lane| Place::Element(start + lane)))
 }
 

@@ -4,14 +4,14 @@ use std::ops::{BitAnd, BitOr, Range, Sub};
 
 use super::{WARP, vectorised};
 
-pub(super) const MAX_WARPS: usize = 32;
+pub(crate) const MAX_WARPS: usize = 32;
 
 /// A bit for each thread, and a word for each warp.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Mask(pub(super) [u32; MAX_WARPS]);
+pub(crate) struct Mask(pub(crate) [u32; MAX_WARPS]);
 
 /// The places of a word's set bits, rising.
-pub(super) fn ones(mut word: u32) -> impl Iterator<Item = usize> {
+pub(crate) fn ones(mut word: u32) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let place = (word != 0).then_some(word.trailing_zeros() as usize);
         word &= word.wrapping_sub(1);
@@ -20,7 +20,7 @@ pub(super) fn ones(mut word: u32) -> impl Iterator<Item = usize> {
 }
 
 impl Mask {
-    pub(super) fn first_lanes(count: usize) -> Self {
+    pub(crate) fn first_lanes(count: usize) -> Self {
         let mut mask = Self::default();
         mask.0[..count / WARP].fill(u32::MAX);
         if let Some(word) = mask.0.get_mut(count / WARP) {
@@ -29,11 +29,11 @@ impl Mask {
         mask
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.iter().fold(0, |any, word| any | word) == 0
     }
 
-    pub(super) fn count(&self) -> u32 {
+    pub(crate) fn count(&self) -> u32 {
         vectorised(
             #[inline(always)]
             || self.0.iter().map(|word| word.count_ones()).sum(),
@@ -41,22 +41,22 @@ impl Mask {
     }
 
     /// The lowest lane, or 0 if there is none.
-    pub(super) fn first(&self) -> usize {
+    pub(crate) fn first(&self) -> usize {
         self.lanes().next().unwrap_or(0)
     }
 
-    pub(super) fn lanes(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn lanes(&self) -> impl Iterator<Item = usize> {
         (0..)
             .step_by(WARP)
             .zip(self.0)
             .flat_map(|(base, word)| ones(word).map(move |bit| base + bit))
     }
 
-    pub(super) fn contains(&self, lane: usize) -> bool {
+    pub(crate) fn contains(&self, lane: usize) -> bool {
         self.0[lane / WARP] >> (lane % WARP) & 1 == 1
     }
 
-    pub(super) fn insert(&mut self, lane: usize) {
+    pub(crate) fn insert(&mut self, lane: usize) {
         self.0[lane / WARP] |= 1 << (lane % WARP);
     }
 }
@@ -83,18 +83,18 @@ set_operation!(Sub, sub, |a, b| a & !b);
 
 /// The threads that take a step.
 #[derive(Clone)]
-pub(super) struct Active {
-    pub(super) mask: Mask,
+pub(crate) struct Active {
+    pub(crate) mask: Mask,
     /// From the first warp that has one of them to the last. Steps compute all of these lanes.
-    pub(super) warps: Range<usize>,
+    pub(crate) warps: Range<usize>,
     /// No guard holds back any of their group.
-    pub(super) is_whole_group: bool,
+    pub(crate) is_whole_group: bool,
     /// They are all the threads that have not exited.
-    pub(super) is_everyone: bool,
+    pub(crate) is_everyone: bool,
 }
 
 impl Active {
-    pub(super) fn new(mask: Mask, is_everyone: bool) -> Self {
+    pub(crate) fn new(mask: Mask, is_everyone: bool) -> Self {
         let present = vectorised(
             #[inline(always)]
             || lanes_where(|warp| mask.0[warp] != 0),
@@ -115,7 +115,7 @@ impl Active {
     }
 
     /// Those whose predicate, a byte of 0 or 1, differs from `negated`.
-    pub(super) fn guarded(&self, predicates: &[u8], negated: bool) -> Self {
+    pub(crate) fn guarded(&self, predicates: &[u8], negated: bool) -> Self {
         // The multiply gathers the low bits of eight bytes in the top byte. Inactive lanes of a
         // reused column hold anything, and their other bits would spill into their neighbours'.
         let eight = |bytes: &[u8; 8]| {
@@ -134,17 +134,27 @@ impl Active {
         guarded
     }
 
-    pub(super) fn lanes(&self) -> Range<usize> {
+    pub(crate) fn lanes(&self) -> Range<usize> {
         self.warps.start * WARP..self.warps.end * WARP
     }
 
     /// Each warp that has an active thread, with its word.
-    pub(super) fn words(&self) -> impl Iterator<Item = (usize, u32)> {
+    pub(crate) fn words(&self) -> impl Iterator<Item = (usize, u32)> {
         self.warps.clone().map(|warp| (warp, self.mask.0[warp])).filter(|&(_, word)| word != 0)
     }
 
+    /// Sets the active lanes.
+    pub(crate) fn blend_value<T: Copy>(&self, to: &mut [T], value: T) {
+        for (warp, word) in self.words() {
+            match word {
+                u32::MAX => to[warp * WARP..][..WARP].fill(value),
+                _ => ones(word).for_each(|lane| to[warp * WARP + lane] = value),
+            }
+        }
+    }
+
     /// Copies the active lanes.
-    pub(super) fn blend<T: Copy>(&self, to: &mut [T], from: &[T]) {
+    pub(crate) fn blend<T: Copy>(&self, to: &mut [T], from: &[T]) {
         let (to, from) = (to.as_chunks_mut().0, from.as_chunks().0);
         vectorised(
             #[inline(always)]
@@ -159,7 +169,7 @@ impl Active {
 
 /// The lanes for which `test` holds.
 #[inline(always)]
-pub(super) fn lanes_where(test: impl Fn(usize) -> bool) -> u32 {
+pub(crate) fn lanes_where(test: impl Fn(usize) -> bool) -> u32 {
     let mut word = 0;
     for lane in 0..WARP {
         word |= u32::from(test(lane)) << lane;
@@ -168,7 +178,7 @@ pub(super) fn lanes_where(test: impl Fn(usize) -> bool) -> u32 {
 }
 
 #[inline(always)]
-pub(super) fn blend<T: Copy>(word: u32, to: &mut [T; WARP], from: &[T; WARP]) {
+pub(crate) fn blend<T: Copy>(word: u32, to: &mut [T; WARP], from: &[T; WARP]) {
     if word == u32::MAX {
         *to = *from;
     } else if word != 0 {

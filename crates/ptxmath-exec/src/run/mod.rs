@@ -16,6 +16,7 @@ mod matrix;
 mod memory;
 mod polling;
 mod printf;
+mod probe;
 mod scheduler;
 mod sync;
 mod workers;
@@ -25,14 +26,18 @@ use std::sync::atomic::AtomicU64;
 
 use ptxmath::Backend;
 
-pub(crate) use grid::grid;
+pub(crate) use grid::{grid, watched_grid};
 pub(crate) use map::map;
+pub(crate) use mask::{Active, Mask, blend, lanes_where, ones};
+pub(crate) use probe::Probe;
+pub(crate) use scheduler::Site;
+pub(crate) use sync::Meeting;
 
 use crate::address::Placement;
 use crate::link::Program;
 use crate::{Address, Assertion, Control, FaultKind, Launch};
 
-const WARP: usize = ptxmath::warp::LANES;
+pub(crate) const WARP: usize = ptxmath::warp::LANES;
 
 /// What all the blocks of a launch have in common.
 pub(crate) struct Job<'a> {
@@ -111,7 +116,7 @@ fn vectorised<T>(work: impl FnOnce() -> T) -> T {
 }
 
 /// The x, y and z of a thread or block, with x counting fastest.
-fn coordinates(index: u64, size: [u32; 3]) -> [u32; 3] {
+pub(crate) fn coordinates(index: u64, size: [u32; 3]) -> [u32; 3] {
     let [x, y, _] = size.map(u64::from);
     [index % x, index / x % y, index / x / y].map(|coordinate| coordinate as u32)
 }

@@ -7,14 +7,14 @@ use super::mask::Mask;
 
 /// A call in progress. Its order is that of the code.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Site {
-    pub(super) routine: usize,
+pub(crate) struct Site {
+    pub(crate) routine: usize,
     /// The next op, or in a caller the call.
-    pub(super) pc: usize,
+    pub(crate) pc: usize,
     /// How many calls of the same routine are beneath it. Each has registers of its own.
-    pub(super) recursion: usize,
+    pub(crate) recursion: usize,
     /// Where its frame starts in local memory.
-    pub(super) base: u32,
+    pub(crate) base: u32,
 }
 
 pub(super) struct Group {

@@ -93,9 +93,20 @@ impl Case {
 
     /// The buffers afterwards.
     pub(crate) fn on_cpu(&self, control: Control) -> Result<Vec<Vec<u8>>, Error> {
+        let (buffers, outcome) = self.run(control);
+        outcome.map(|()| buffers)
+    }
+
+    /// The buffers afterwards, even if a launch fails.
+    pub(crate) fn run(&self, control: Control) -> (Vec<Vec<u8>>, Result<(), Error>) {
+        let mut buffers = self.buffers.clone();
+        let outcome = self.launch(&mut buffers, control);
+        (self.without_scratch(buffers), outcome)
+    }
+
+    fn launch(&self, buffers: &mut [Vec<u8>], control: Control) -> Result<(), Error> {
         let options = Options::new().fmad(self.fmad);
         let module = Module::new(&self.ptx, self.arch.map_or(options, |arch| options.arch(arch)))?;
-        let mut buffers = self.buffers.clone();
         let mut memory = Memory::new();
         buffers.iter_mut().for_each(|buffer| _ = memory.map_mut(buffer));
         for step in &self.steps {
@@ -106,7 +117,7 @@ impl Case {
             let arguments: Vec<Argument> = arguments.into_iter().map(Argument::Bytes).collect();
             kernel.launch(step.launch, &arguments, &mut memory, control)?;
         }
-        Ok(self.without_scratch(buffers))
+        Ok(())
     }
 
     fn without_scratch(&self, mut buffers: Vec<Vec<u8>>) -> Vec<Vec<u8>> {

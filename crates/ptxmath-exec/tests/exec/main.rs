@@ -20,6 +20,7 @@ mod ptxas;
 mod random;
 mod rare;
 mod recording;
+mod sanitize;
 mod spelling;
 mod sweep;
 mod tensor_map;

@@ -20,6 +20,7 @@ mod kernels;
 mod programs;
 mod reduce;
 mod reference;
+mod sanitizer;
 mod search;
 mod strictness;
 

@@ -3,7 +3,7 @@
 import operator
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TextIO, TypeAlias
+from typing import Any, Literal, NamedTuple, TextIO, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -23,7 +23,10 @@ from ._eval import chosen_threads
 from ._types import convert, dtype_of, native, to_operand
 
 Shape: TypeAlias = tuple[list[int], list[int], int, list[int] | None]
-Resources: TypeAlias = tuple[int, int | None, Callable[[str], object]]
+Resources: TypeAlias = tuple[
+    int, int | None, Callable[[str], object], tuple[bool, bool, int | None]
+]
+Sanitize: TypeAlias = bool | Literal["strict"]
 
 
 class Parameter(NamedTuple):
@@ -152,13 +155,28 @@ def _elements(value: object, parameter: Parameter) -> Array:
     return array
 
 
-def resources(step_budget: int | None, print_to: TextIO | None) -> Resources:
+def resources(
+    step_budget: int | None,
+    print_to: TextIO | None,
+    sanitize: Sanitize = False,
+    sanitizer_bytes: int | None = None,
+) -> Resources:
+    if sanitize not in (False, True, "strict"):
+        raise ValueError(f'sanitize is False, True or "strict", not {sanitize!r:.40}')
+    if not 0 <= operator.index(sanitizer_bytes or 0) < 2**64:
+        raise ValueError(f"sanitizer_bytes is 0 to 2**64 - 1, not {sanitizer_bytes}")
     if not 0 <= operator.index(step_budget or 0) < 2**64:
         raise ValueError(f"step_budget is 0 to 2**64 - 1, not {step_budget}")
     if print_to is not None and not hasattr(print_to, "write"):
         raise TypeError(f"print_to is an open text file, not {print_to!r:.40}")
     file = sys.stdout if print_to is None else print_to
-    return chosen_threads(), step_budget, lambda text: print(text, end="", file=file)
+    sanitizing = bool(sanitize), sanitize == "strict", sanitizer_bytes
+    return (
+        chosen_threads(),
+        step_budget,
+        lambda text: print(text, end="", file=file),
+        sanitizing,
+    )
 
 
 def prepare_launch(

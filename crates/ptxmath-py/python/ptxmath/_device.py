@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _native
-from ._arguments import device_memory, map_function, prepare_launch, resources
+from ._arguments import Sanitize, device_memory, map_function, prepare_launch, resources
 from ._arrays import Array, as_array, has_dtype
 from ._module import Module
 
@@ -96,13 +96,18 @@ class LoadedModule:
         step_budget: int | None = None,
         cluster: int | Sequence[int] | None = None,
         print_to: TextIO | None = None,
+        sanitize: Sanitize = False,
+        sanitizer_bytes: int | None = None,
     ) -> None:
         """As `Module.launch`. A pointer is an address, a mapped array or a view of one."""
         launch = prepare_launch(
             self.module._module, entry, grid, block, args, shared_bytes, cluster
         )
         self._device.launch(
-            self._loaded, entry, *launch, resources(step_budget, print_to)
+            self._loaded,
+            entry,
+            *launch,
+            resources(step_budget, print_to, sanitize, sanitizer_bytes),
         )
 
     def call(

@@ -11,6 +11,7 @@ from . import _native
 from ._arch import ArchLike
 from ._arguments import (
     Parameter,
+    Sanitize,
     device_memory,
     map_function,
     prepare_launch,
@@ -125,6 +126,8 @@ class Module:
         step_budget: int | None = None,
         cluster: int | Sequence[int] | None = None,
         print_to: TextIO | None = None,
+        sanitize: Sanitize = False,
+        sanitizer_bytes: int | None = None,
     ) -> None:
         """Run a kernel to its end. Ctrl-C stops it, and a fault raises `KernelFault`.
 
@@ -139,6 +142,10 @@ class Module:
         `step_budget` bounds the warp instructions of each block, against endless loops.
         `cluster` is the size of a cluster, if the PTX does not say; `grid` still counts blocks.
         What the kernel prints goes to the file `print_to`, or else to standard output.
+
+        `sanitize=True` looks for races, uninitialised values and other hazards, and raises
+        `KernelHazard` if there are any. "strict" adds the races that change no result.
+        `sanitizer_bytes` replaces the limit of 8 GiB on the host memory that this takes.
         """
         shape, values, buffers = prepare_launch(
             self._module, entry, grid, block, args, shared_bytes, cluster
@@ -151,7 +158,7 @@ class Module:
             values,
             buffers,
             list(variables),
-            resources(step_budget, print_to),
+            resources(step_budget, print_to, sanitize, sanitizer_bytes),
         )
 
     def call(

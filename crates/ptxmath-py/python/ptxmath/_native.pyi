@@ -4,7 +4,9 @@ from typing import Any, Literal, TypeAlias, final
 
 _ArchLike: TypeAlias = Arch | str | int | float | tuple[int, int] | list[int]
 _Described: TypeAlias = tuple[str, str | None, int]
-_Resources: TypeAlias = tuple[int, int | None, Callable[[str], object]]
+_Resources: TypeAlias = tuple[
+    int, int | None, Callable[[str], object], tuple[bool, bool, int | None]
+]
 _Shape: TypeAlias = tuple[Sequence[int], Sequence[int], int, Sequence[int] | None]
 
 VERSION: str
@@ -25,6 +27,10 @@ class KernelFault(RuntimeError):
     inlined_at: tuple[str, int] | None
     assertion: str | None
     assertion_origin: tuple[str, int] | None
+
+class KernelHazard(KernelFault):
+    hazards: list[dict[str, Any]]
+    json: str
 
 class UnsupportedPTX(ValueError):
     function: str

@@ -12,6 +12,8 @@ static const char PTX[] =
     ".entry count() .reqntid 4 { red.global.add.u32 [total], 1; }\n"
     ".entry unpack(.param .align 8 .b8 s[16]) { .reg .b64 p; .reg .b32 x;\n"
     "    ld.param.s16 x, [s]; ld.param.u64 p, [s+8]; st.global.s32 [p], x; }\n"
+    ".entry number(.param .u64 to) { .reg .b64 p; .reg .b32 x;\n"
+    "    ld.param.u64 p, [to]; mov.u32 x, %ctaid.x; st.global.u32 [p], x; }\n"
     ".entry spin() { again: bra again; }\n"
     ".entry unknown() { frobnicate; }\n"
     ".func (.reg .f32 r) add(.reg .f32 a, .reg .f32 b) { add.rn.f32 r, a, b; }\n"
@@ -112,6 +114,28 @@ static void launches(const ptxmath_module *module) {
     FAILS(ptxmath_module_launch(module, "count", &later.known, NULL, 0), PTXMATH_BAD_ARGUMENT, "later version");
 }
 
+static void sanitizing(const ptxmath_module *module) {
+    uint32_t word = 0;
+    ptxmath_argument argument = ptxmath_arg_buffer(&word, sizeof word);
+    ptxmath_launch launch = ONE;
+    launch.sanitize = PTXMATH_SANITIZE;
+    CHECK(ptxmath_module_launch(module, "number", &launch, &argument, 1) == PTXMATH_OK);
+    launch.grid[0] = 2;
+    FAILS(ptxmath_module_launch(module, "number", &launch, &argument, 1), PTXMATH_HAZARD, "race: argument 0");
+    CHECK(word == 1 && strstr(ptxmath_last_report(), "\"kind\":\"race\""));
+    launch.grid[0] = 1, launch.block[0] = 2;
+    CHECK(ptxmath_module_launch(module, "number", &launch, &argument, 1) == PTXMATH_OK);
+    launch.sanitize = PTXMATH_SANITIZE_STRICT;
+    CHECK(ptxmath_module_launch(module, "number", &launch, &argument, 1) == PTXMATH_HAZARD);
+    launch.sanitize = 3;
+    FAILS(ptxmath_module_launch(module, "number", &launch, &argument, 1), PTXMATH_BAD_ARGUMENT, "sanitize");
+    CHECK(!*ptxmath_last_report());
+
+    /* A caller that was compiled before the field existed. */
+    launch.struct_size = offsetof(ptxmath_launch, sanitize);
+    CHECK(ptxmath_module_launch(module, "number", &launch, &argument, 1) == PTXMATH_OK);
+}
+
 static void calls(const ptxmath_module *module) {
     float x[] = {1, 2, 3};
     ptxmath_argument arguments[] = {BUFFER(x), ptxmath_arg_integer(10)};
@@ -148,6 +172,7 @@ int main(void) {
     FAILS(ptxmath_module_open(DATA "/cuda13-host.elf", NULL, NULL, 0, &module), PTXMATH_BAD_MODULE, "no PTX");
     CHECK(ptxmath_module_new(PTX, sizeof PTX, NULL, NULL, 0, &module) == PTXMATH_OK);
     launches(module);
+    sanitizing(module);
     calls(module);
     ptxmath_module_free(module);
     ptxmath_module_free(NULL);

@@ -3,6 +3,7 @@
 mod service;
 mod step;
 mod transfer;
+mod watch;
 
 use step::Next;
 use transfer::Transfer;
@@ -140,6 +141,7 @@ impl<'a> Block<'a> {
         let whole = Active::new(group.mask, self.scheduler.is_empty());
         self.memory.local_bytes = site.base + routine.signature.frame_bytes;
         self.check(&whole, view)?;
+        let is_watched = view.is_watched();
         loop {
             let op = &routine.code.ops[site.pc];
             self.steps += whole.warps.len() as u64;
@@ -152,6 +154,10 @@ impl<'a> Block<'a> {
                 }
             };
             let next = match active.warps.is_empty() {
+                _ if is_watched => {
+                    let callers = &group.path[..group.path.len() - 1];
+                    self.watched_step(op, (callers, *site), frame, [&whole, active], view)?
+                }
                 true => Next::Op,
                 false => self.step(op, site.base, frame, active, view)?,
             };

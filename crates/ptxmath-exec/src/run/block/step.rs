@@ -74,7 +74,7 @@ impl Block<'_> {
             }
             // A loop of plain loads and a fence can wait too.
             Kind::Fence(Fence::Memory(_, scope)) => self.note_poll(1, *scope >= Scope::Gpu),
-            Kind::Fence(_) | Kind::Hint => {}
+            Kind::Fence(_) | Kind::Hint | Kind::Mark(_) => {}
             Kind::Clock => {
                 self.clock += CLOCK_TICK;
                 frame.fill(op.results[0], active, self.clock);

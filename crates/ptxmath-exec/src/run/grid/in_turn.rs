@@ -52,9 +52,13 @@ impl<'a> InTurn<'a> {
 
     /// Finishes the next `count` blocks, or the whole grid if one of them is suspended.
     pub(super) fn run(&mut self, count: u64, regions: &mut Regions) -> Result<(), Error> {
+        self.run_in(count, &mut View::InTurn(regions, None))
+    }
+
+    pub(super) fn run_in(&mut self, count: u64, view: &mut View) -> Result<(), Error> {
         let (first, total) = (self.next, self.job.clusters());
         let (mut end, mut steps) = (total.min(first.saturating_add(count)), 0u64);
-        let (mut residents, view) = (Residents::default(), &mut View::InTurn(regions));
+        let mut residents = Residents::default();
         loop {
             let (mut block, is_new) = if self.next < end && residents.has_room() {
                 (self.spare.take().unwrap_or_else(|| Box::new(Cluster::new(self.job))), true)

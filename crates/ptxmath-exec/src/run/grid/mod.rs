@@ -10,12 +10,23 @@ use std::sync::atomic::Ordering;
 use in_turn::InTurn;
 
 use super::Job;
+use super::memory::View;
 use super::workers::with_pool;
 use crate::Error;
 use crate::memory::Regions;
+use crate::sanitize::Sanitizer;
 
 /// Warp instructions that take about as long as waking other host threads.
 const SMALL_LAUNCH_STEPS: u64 = 1 << 15;
+
+/// The sanitizer sees the blocks in their order, on the caller's host thread.
+pub(crate) fn watched_grid(
+    job: &Job,
+    regions: &mut Regions,
+    sanitizer: &mut Sanitizer,
+) -> Result<(), Error> {
+    InTurn::new(job, 0).run_in(job.clusters(), &mut View::InTurn(regions, Some(sanitizer)))
+}
 
 pub(crate) fn grid(job: &Job, regions: &mut Regions) -> Result<(), Error> {
     let (total, threads) = (job.clusters(), job.control.thread_count());

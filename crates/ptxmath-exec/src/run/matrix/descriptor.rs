@@ -6,7 +6,7 @@ use crate::run::memory::{BlockMemory, swizzled};
 /// Layouts are made of pieces of this many bytes.
 const CHUNK: usize = 16;
 
-pub(super) struct Descriptor {
+pub(in crate::run) struct Descriptor {
     start: usize,
     leading_bytes: usize,
     stride_bytes: usize,
@@ -17,7 +17,7 @@ pub(super) struct Descriptor {
 }
 
 impl Descriptor {
-    pub(super) fn new(bits: u64) -> Self {
+    pub(in crate::run) fn new(bits: u64) -> Self {
         let bytes = |shift: u32| (bits >> shift & 0x3fff) as usize * CHUNK;
         Self {
             start: bytes(0),
@@ -28,15 +28,15 @@ impl Descriptor {
         }
     }
 
-    /// Fills `to` with rows of `row_bytes`. A row runs along K, or if transposed along M or N.
-    pub(super) fn read(
+    /// The offset and the address of each piece of a row, which runs along K, or if transposed
+    /// along M or N.
+    #[inline]
+    pub(in crate::run) fn row(
         &self,
         transposed: bool,
+        row: usize,
         row_bytes: usize,
-        to: &mut [u8],
-        lane: usize,
-        memory: &BlockMemory,
-    ) -> Step {
+    ) -> impl Iterator<Item = (usize, u64)> {
         let (width, leading, stride) =
             (self.swizzle_bytes.max(CHUNK), self.leading_bytes, self.stride_bytes);
         // From eight rows to the next eight, and from one width of a row to the next.
@@ -45,14 +45,27 @@ impl Descriptor {
         } else {
             (stride, leading)
         };
+        let start = self.start + row / 8 * down + row % 8 * width;
+        (0..row_bytes / CHUNK).map(move |piece| {
+            let at = piece * CHUNK;
+            let plain = start + (at >> width.ilog2()) * across + (at & (width - 1));
+            (at, swizzled(plain as u64, self.swizzle_bytes, self.base_offset))
+        })
+    }
+
+    /// Fills `to` with rows of `row_bytes`.
+    pub(super) fn read(
+        &self,
+        transposed: bool,
+        row_bytes: usize,
+        to: &mut [u8],
+        lane: usize,
+        memory: &BlockMemory,
+    ) -> Step {
         for (row, to) in to.chunks_exact_mut(row_bytes).enumerate() {
-            let start = self.start + row / 8 * down + row % 8 * width;
-            for (at, to) in (0..).step_by(CHUNK).zip(to.as_chunks_mut::<CHUNK>().0) {
-                let plain = start + (at >> width.ilog2()) * across + (at & (width - 1));
-                *to = memory.own_shared(
-                    swizzled(plain as u64, self.swizzle_bytes, self.base_offset),
-                    lane,
-                )?;
+            let pieces = self.row(transposed, row, row_bytes);
+            for ((_, address), to) in pieces.zip(to.as_chunks_mut::<CHUNK>().0) {
+                *to = memory.own_shared(address, lane)?;
             }
         }
         Ok(())

@@ -4,6 +4,7 @@ mod descriptor;
 mod multiply;
 mod rows;
 
+pub(super) use descriptor::Descriptor;
 pub(super) use multiply::Tiles;
 
 use super::frame::Frame;

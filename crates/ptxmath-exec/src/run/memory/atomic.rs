@@ -41,7 +41,7 @@ impl BlockMemory {
                         Space::Shared,
                         &mut self.cluster.shared_mut(rank)[at..at + size],
                     )),
-                    (Store::Region(index), View::InTurn(regions)) => {
+                    (Store::Region(index), View::InTurn(regions, _)) => {
                         let bytes = regions.all_mut()[index].bytes_mut().get_mut(at..at + size)?;
                         Some(apply(Space::Global, bytes))
                     }

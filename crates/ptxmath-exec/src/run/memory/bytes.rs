@@ -8,6 +8,7 @@ use super::{BlockMemory, View};
 use crate::ir::Space;
 use crate::run::Step;
 use crate::run::lanes::{little_endian, update};
+use crate::sanitize::TouchKind;
 
 /// Where one thread's access starts.
 #[derive(Clone, Copy)]
@@ -73,6 +74,7 @@ impl BlockMemory {
 
     pub(in crate::run) fn read_bytes(&self, from: Pointer, to: &mut [u8], view: &mut View) -> Step {
         let (store, at) = self.locate("a read", from, to.len(), view)?;
+        self.show(TouchKind::Read, from.lane, (store, at), to, view);
         let range = at..at + to.len();
         match (store, view) {
             (Store::Shared(rank), _) => to.copy_from_slice(&self.cluster.shared(rank)[range]),
@@ -109,6 +111,8 @@ impl BlockMemory {
         view: &mut View,
     ) -> Step {
         let (store, at) = self.locate("a write", to, from.len(), view)?;
+        let kind = if reduction.is_some() { TouchKind::Reduce } else { TouchKind::Write };
+        self.show(kind, to.lane, (store, at), from, view);
         let write = |memory: &mut [u8]| match reduction {
             None => memory[at..][..from.len()].copy_from_slice(from),
             Some(Reduction { atomic, rules }) => {
@@ -120,7 +124,7 @@ impl BlockMemory {
         };
         match (store, &mut *view) {
             (Store::Shared(rank), _) => write(self.cluster.shared_mut(rank)),
-            (Store::Region(index), View::InTurn(regions)) if regions[index].is_writable() => {
+            (Store::Region(index), View::InTurn(regions, _)) if regions[index].is_writable() => {
                 write(regions.all_mut()[index].bytes_mut());
             }
             (Store::Region(index), View::Ahead { regions, journal, .. })

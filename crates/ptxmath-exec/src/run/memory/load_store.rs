@@ -196,7 +196,7 @@ impl BlockMemory {
                     };
                     runs.each_lane(origin, len, |lane, at| stack.write(lane, at, &from[lane]));
                 }
-                (Store::Region(index), View::InTurn(regions)) => {
+                (Store::Region(index), View::InTurn(regions, _)) => {
                     runs.write(origin, regions.all_mut()[index].bytes_mut(), from);
                 }
                 (Store::Region(index), View::Ahead { regions, journal, .. })

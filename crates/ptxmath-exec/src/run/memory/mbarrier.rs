@@ -7,6 +7,7 @@ use crate::run::frame::Frame;
 use crate::run::lanes::little_endian;
 use crate::run::mask::Active;
 use crate::run::{Step, Stop};
+use crate::sanitize::TouchKind;
 
 const MAX_COUNT: i64 = (1 << COUNT_BITS) - 1;
 const BYTES_SHIFT: u32 = COUNT_BITS + 1;
@@ -87,7 +88,7 @@ impl BlockMemory {
         op: &Op,
         frame: &mut Frame,
         active: &Active,
-        view: &View,
+        view: &mut View,
     ) -> Step {
         self.compute_addresses(access, &frame[op.operands[0]], active);
         let values = frame[op.operands[1]].values::<u32>();
@@ -123,7 +124,7 @@ impl BlockMemory {
         at: Pointer,
         operation: MbarrierOp,
         value: u32,
-        view: &View,
+        view: &mut View,
     ) -> Step<u64> {
         let (Store::Shared(rank), offset) = self.locate("an mbarrier", at, 8, view)? else {
             return Err(Stop::bad_operand(at.lane, "an mbarrier must lie in shared memory"));
@@ -133,8 +134,16 @@ impl BlockMemory {
         let [new, result] =
             apply(operation, old, value.into()).map_err(|text| Stop::bad_operand(at.lane, text))?;
         bytes.copy_from_slice(&new.to_le_bytes());
+        let ends_phase = (old ^ new) >> PHASE_BIT == 1;
+        self.show(
+            TouchKind::Signal { ends_phase },
+            at.lane,
+            (Store::Shared(rank), offset),
+            &[],
+            view,
+        );
         // Only a new phase can end a wait.
-        if (old ^ new) >> PHASE_BIT == 1 {
+        if ends_phase {
             self.cluster.note_write(false);
         }
         Ok(result)

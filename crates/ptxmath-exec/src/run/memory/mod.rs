@@ -12,6 +12,7 @@ mod stack;
 mod target;
 mod tensor;
 mod view;
+mod watch;
 
 use alloca::Allocas;
 pub(super) use bytes::Pointer;

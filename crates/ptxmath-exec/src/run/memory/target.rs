@@ -3,6 +3,7 @@
 use super::{BlockMemory, Pointer, View};
 use crate::address::{ALLOCA_START, BLAME_BYTES, LOCAL_WINDOW, RANK_SHIFT, SHARED_WINDOW};
 use crate::ir::{Access, Space};
+use crate::memory::Regions;
 use crate::run::{Step, Stop};
 use crate::{Address, FaultKind};
 
@@ -27,7 +28,11 @@ pub(super) struct Target {
 impl BlockMemory {
     #[inline(always)]
     pub(super) fn target(&self, space: Space, address: u64, view: &View) -> Target {
-        let regions = view.regions();
+        self.target_among(space, address, view.regions())
+    }
+
+    #[inline(always)]
+    pub(super) fn target_among(&self, space: Space, address: u64, regions: &Regions) -> Target {
         let target = |store, origin, len| Target { store, origin, len };
         let region =
             |index: usize, origin| target(Store::Region(index), origin, regions[index].len);

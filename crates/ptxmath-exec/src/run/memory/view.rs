@@ -1,15 +1,16 @@
 //! How a block reaches the memory that it shares with other blocks.
 
-use crate::memory::{Heap, Regions};
+use crate::memory::{Allocator, Regions};
 use crate::run::journal::Journal;
 use crate::run::{Step, Stop};
+use crate::sanitize::Sanitizer;
 
 /// Of an assertion's text or file name.
 const MAX_STRING_BYTES: usize = 4096;
 
 pub(in crate::run) enum View<'v, 'm> {
     /// Every earlier block is done or suspended, and no other is running.
-    InTurn(&'v mut Regions<'m>),
+    InTurn(&'v mut Regions<'m>, Option<&'v mut Sanitizer>),
     /// It sees memory as it was before some earlier blocks, and its writes are kept for later.
     Ahead {
         regions: &'v Regions<'m>,
@@ -23,15 +24,27 @@ impl<'m> View<'_, 'm> {
     #[inline]
     pub(super) fn regions(&self) -> &Regions<'m> {
         match self {
-            Self::InTurn(regions) => regions,
+            Self::InTurn(regions, _) => regions,
             Self::Ahead { regions, .. } => regions,
+        }
+    }
+
+    #[inline]
+    pub(in crate::run) fn is_watched(&self) -> bool {
+        matches!(self, Self::InTurn(_, Some(_)))
+    }
+
+    /// Tells the sanitizer, if there is one, which block runs next.
+    pub(in crate::run) fn start_turn(&mut self, cluster: u64, rank: usize) {
+        if let Self::InTurn(_, Some(sanitizer)) = self {
+            sanitizer.start_turn(cluster, rank);
         }
     }
 
     pub(in crate::run) fn check(&self, steps: u64) -> Step {
         match self {
             Self::Ahead { proceeds, .. } if !proceeds(steps) => Err(Box::new(Stop::OutOfTurn)),
-            Self::InTurn(_) | Self::Ahead { .. } => Ok(()),
+            Self::InTurn(..) | Self::Ahead { .. } => Ok(()),
         }
     }
 
@@ -45,9 +58,9 @@ impl<'m> View<'_, 'm> {
     }
 
     /// After `require_turn`.
-    pub(in crate::run) fn heap(&mut self) -> &mut Heap {
+    pub(in crate::run) fn heap(&mut self) -> &mut Allocator {
         match self {
-            Self::InTurn(regions) => regions.heap(),
+            Self::InTurn(regions, _) => regions.heap_mut(),
             Self::Ahead { .. } => unreachable!("the block is in its turn"),
         }
     }

@@ -11,7 +11,7 @@ pub(super) const BARRIERS: usize = 16;
 pub(super) struct Barrier {
     arrived_warps: u32,
     /// The warps that complete it, or 0 for all that have not exited.
-    expected_warps: u32,
+    pub(super) expected_warps: u32,
     /// A bit for each warp that waits.
     pub(super) waiting: u32,
     true_predicates: u32,

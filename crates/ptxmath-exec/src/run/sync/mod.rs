@@ -32,6 +32,20 @@ pub(super) struct Collectives {
     barriers: [Barrier; BARRIERS],
     live: Mask,
     pub(super) blocked: Mask,
+    /// Kept only for the sanitizer, which takes them.
+    pub(super) meetings: Option<Vec<Meeting>>,
+}
+
+/// What became of threads that were blocked.
+#[derive(Clone, Copy)]
+pub(crate) enum Meeting {
+    /// A warp instruction is complete. The lanes that it names and are no members have exited.
+    Warp { warp: usize, members: u32, named: u32 },
+    /// A barrier has counted a warp.
+    Arrival { warp: usize, barrier: usize },
+    /// A barrier is complete, and frees the warps with these bits. One of all the threads was not given
+    /// their number.
+    Release { barrier: usize, warps: u32, is_of_all: bool },
 }
 
 /// The four warps that this one is among.
@@ -44,12 +58,19 @@ impl Collectives {
         let (collectives, operands) = ([Collective::WarpSync; WARP], [[0; WARP]; 4]);
         let warp = Warp { arrived: 0, collectives, operands, outcome: Outcome::default() };
         let (barriers, live, blocked) = Default::default();
-        Self { warps: vec![warp; warps], barriers, live, blocked }
+        Self { warps: vec![warp; warps], barriers, live, blocked, meetings: None }
+    }
+
+    fn note(&mut self, meeting: Meeting) {
+        if let Some(meetings) = &mut self.meetings {
+            meetings.push(meeting);
+        }
     }
 
     pub(super) fn reset(&mut self, live: Mask) {
         self.warps.iter_mut().for_each(|warp| warp.arrived = 0);
         (self.barriers, self.live, self.blocked) = (Default::default(), live, Mask::default());
+        self.meetings = None;
     }
 
     /// What a blocked thread waits at.
@@ -191,6 +212,7 @@ impl Collectives {
                 warp.outcome.compute(collective, alike, [a, b, c]);
                 warp.arrived &= !alike;
                 self.blocked.0[index] &= !alike;
+                self.note(Meeting::Warp { warp: index, members: alike, named: key });
             }
         }
         Ok(())
@@ -232,6 +254,7 @@ impl Collectives {
         } else {
             self.blocked.0[index] = 0;
         }
+        self.note(Meeting::Arrival { warp: index, barrier: number });
         self.release_if_complete(number);
         Ok(())
     }
@@ -243,6 +266,8 @@ impl Collectives {
             return;
         }
         let barrier = std::mem::take(&mut self.barriers[number]);
+        let (warps, is_of_all) = (barrier.waiting, barrier.expected_warps == 0);
+        self.note(Meeting::Release { barrier: number, warps, is_of_all });
         for index in ones(barrier.waiting) {
             let (warp, lane) = (&mut self.warps[index], self.live.0[index].trailing_zeros());
             if let Collective::Barrier { vote, .. } = warp.collectives[lane as usize] {

@@ -1,0 +1,118 @@
+//! What a report says, and how the sanitizer goes with the rest of a `Control`.
+
+use std::sync::Mutex;
+
+use ptxmath_exec::{Control, Device, Error, FaultKind, HazardKind, Launch, Memory, Module};
+use serde_json::{Value, json};
+
+use super::planted::{self, case};
+use super::report;
+use crate::module_text;
+
+const SANITIZE: Control = Control::new().sanitize(true);
+
+#[test]
+fn json_names_both_accesses_and_counts_the_repeats() {
+    let body = ".loc 1 11 0\nst.shared.u32 [own], x;\nxor.b32 r2, own, 128;\n.loc 1 12 0\n\
+                ld.shared.u32 r3, [r2];\nst.global.u32 [to], r3;";
+    let mut case = case("json", body, Launch::linear(3, 64));
+    case.ptx += ".file 1 \"swap.cu\"";
+    let event = |action, thread, line, source_line| {
+        json!({
+            "action": action, "block": [0, 0, 0], "thread": [thread, 0, 0], "function": "k",
+            "line": line, "origin": {"file": "swap.cu", "line": source_line}, "inlined_at": null,
+        })
+    };
+    let hazard = json!({
+        "kind": "race", "subject": "shared `s`", "argument": null, "offset": 128,
+        "first": event("write", 32, 7, 11), "second": event("read", 0, 10, 12), "count": 192,
+        "missing": "a barrier (`__syncthreads`), or an `mbarrier` that both threads use",
+    });
+    let json: Value = report(&case, false).unwrap().to_json().parse().unwrap();
+    assert_eq!(json, json!({"version": 1, "kernel": "k", "hazards": [hazard], "fault": null}));
+}
+
+#[test]
+fn reports_are_the_same_on_any_number_of_host_threads() {
+    for planted in planted::all() {
+        let on = |threads| planted.bug.run(SANITIZE.threads(threads));
+        assert!(on(1) == on(3), "{}", planted.bug.name);
+    }
+}
+
+#[test]
+fn only_strict_checking_reports_races_that_change_nothing() {
+    let bodies = [
+        "st.shared.u32 [s], 7; ld.shared.u32 r3, [s]; st.global.u32 [to], r3;",
+        "st.global.u32 [out], 7;",
+        // The first guess of a loop around a compare-and-swap.
+        "ld.global.u32 r3, [out]; AGAIN: add.u32 r4, r3, 1; atom.global.cas.b32 r5, [out], r3, r4; \
+         setp.ne.u32 p0, r5, r3; mov.u32 r3, r5; @p0 bra AGAIN;",
+        "st.shared.u32 [own], x; xor.b32 r2, own, 128; ld.shared.u32 r3, [r2]; \
+         setp.eq.u32 p0, x, 999; selp.b32 r3, r3, 1, p0; st.global.u32 [to], r3;",
+    ];
+    for body in bodies {
+        let case = case("harmless", body, Launch::linear(2, 64));
+        assert_eq!(report(&case, false), None, "{body}");
+        assert_eq!(report(&case, true).expect(body).hazards[0].kind, HazardKind::Race);
+    }
+}
+
+#[test]
+fn two_races_that_meet_in_one_value_are_both_reported() {
+    let body = "st.shared.u32 [own], x;\nst.shared.u32 [own+256], x;\nxor.b32 r2, own, 128;\n\
+                ld.shared.u32 r3, [r2];\nld.shared.u32 r4, [r2+256];\n\
+                add.u32 r3, r3, r4; st.global.u32 [to], r3;";
+    let report = report(&case("two", body, Launch::linear(1, 64)), false).unwrap();
+    assert_eq!(report.hazards.iter().map(|hazard| hazard.second.line).collect::<Vec<_>>(), [9, 10]);
+}
+
+#[test]
+fn a_fault_comes_with_the_hazards_before_it() {
+    let body = "ld.shared.u64 d0, [s]; st.global.u32 [d0], 1;";
+    let report = report(&case("null", body, Launch::linear(1, 1)), false).unwrap();
+    assert_eq!(report.hazards[0].second.action, "address");
+    assert!(matches!(report.fault.unwrap().kind, FaultKind::OutOfBounds(_)));
+    let outcome = case("trap", "trap;", Launch::linear(1, 1)).on_cpu(SANITIZE);
+    assert!(matches!(outcome, Err(Error::Fault(_))));
+}
+
+#[test]
+fn a_second_run_prints_and_allocates_nothing_more() {
+    let module: Module = module_text(
+        ".extern .func (.param .b32 n) vprintf(.param .b64 f, .param .b64 a);
+        .extern .func (.param .b64 p) malloc(.param .b64 n);
+        .global .b8 text[3] = {104, 105}; .global .u32 count; .global .u64 given;
+        .entry k() { .reg .b32 x, v; .reg .b64 d; .reg .pred p;
+            mov.u32 x, %tid.x; ld.global.u32 v, [count]; setp.ne.u32 p, x, 0; @p ret;
+            add.u32 v, v, 1; st.global.u32 [count], v;
+            call (d), malloc, (16); st.global.u64 [given], d;
+            cvta.global.u64 d, text; call (v), vprintf, (d, 0); }",
+    )
+    .parse()
+    .unwrap();
+    let run = |sanitizes| {
+        let (mut device, printed) = (Device::new(), Mutex::new(String::new()));
+        let (loaded, keep) =
+            (device.load(&module).unwrap(), |text: &str| *printed.lock().unwrap() += text);
+        let control = Control::new().sanitize(sanitizes).print_to(&keep);
+        device.launch(&loaded, "k", Launch::linear(1, 64), &[], control).unwrap();
+        let value =
+            |name| device.read::<u32>(device.variable(&loaded, name).unwrap().0, 1).unwrap();
+        (value("count"), value("given"), printed.into_inner().unwrap())
+    };
+    assert_eq!(run(true), run(false));
+}
+
+#[test]
+fn it_stops_at_its_limit_and_refuses_a_function() {
+    let case = case("large", "st.global.u8 [to], 1;", Launch::linear(64, 256));
+    let error = case.on_cpu(SANITIZE.sanitizer_bytes(1 << 20)).unwrap_err();
+    assert!(error.to_string().contains("more than the limit of 1048576 bytes"), "{error}");
+    // The stated factor for single bytes, over the 1 MiB of the buffer.
+    assert!(case.on_cpu(SANITIZE.sanitizer_bytes(18 << 20)).is_ok());
+
+    let module: Module = module_text(".func f() { ret; }").parse().unwrap();
+    let outcome = module.function("f").unwrap().call(&[], &mut [], &mut Memory::new(), SANITIZE);
+    assert!(outcome.unwrap_err().to_string().contains("only a kernel can be sanitized"));
+}
