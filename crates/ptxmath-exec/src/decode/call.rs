@@ -104,6 +104,11 @@ impl<'a> Decoder<'a> {
         if formal.bytes() == 0 {
             return Err(format!("the parameter `{}` has no size", formal.name));
         }
+        if formal.ty == ptxmath_syntax::Type::B128 {
+            return Err(
+                "a `.b128` parameter is not supported: ptxas 13.0 miscompiles it".to_owned()
+            );
+        }
         if formal.ty == ptxmath_syntax::Type::Pred {
             self.notes.add(self.line, Concern::Nonstandard, "ptxas refuses a predicate in a call");
         }
