@@ -10,11 +10,9 @@ use crate::toolkit;
 /// NumPy is for Triton's interpreter, which the benchmarks compare with.
 const PACKAGES: [&str; 3] = ["triton==3.6.0", "numpy==2.2.6", "nvidia-cutlass==4.2.0.0"];
 
-/// Triton has wheels for Linux alone.
-pub(crate) fn compile(shell: &Shell) -> anyhow::Result<()> {
-    let nvcc = toolkit::install(toolkit::DEFAULT)?.join("nvidia/cu13/bin/nvcc");
-    let target = crate::workspace_root().join("target");
-    let packages = target.join("triton");
+/// Gives the folder that holds them. Triton has wheels for Linux alone.
+pub(crate) fn install_packages(shell: &Shell) -> anyhow::Result<PathBuf> {
+    let packages = crate::workspace_root().join("target/triton");
     let stamp = packages.join("ptxmath-wheels.txt");
     if shell.read_file(&stamp).ok() != Some(PACKAGES.join("\n")) {
         shell.remove_path(&packages)?;
@@ -30,6 +28,12 @@ pub(crate) fn compile(shell: &Shell) -> anyhow::Result<()> {
             .run()?;
         shell.write_file(&stamp, PACKAGES.join("\n"))?;
     }
+    Ok(packages)
+}
+
+pub(crate) fn compile(shell: &Shell) -> anyhow::Result<()> {
+    let nvcc = toolkit::install(toolkit::DEFAULT)?.join("nvidia/cu13/bin/nvcc");
+    let (target, packages) = (crate::workspace_root().join("target"), install_packages(shell)?);
     let folder = env::var_os("PTXMATH_CORPUS").map_or(target.join("corpus"), PathBuf::from);
     let script = crate::workspace_root().join("crates/ptxmath-exec/tests/corpus/compile.py");
     let compile = cmd!(shell, "python3 {script} {nvcc} {folder}").env("PYTHONPATH", &packages);

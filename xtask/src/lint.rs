@@ -5,8 +5,9 @@ use xshell::{Shell, cmd};
 use crate::test::Done;
 use crate::{python, workspace_root};
 
-/// Pinned, so that a new release of a linter cannot fail an old commit. mypy reads the last two.
-const PYTHON_TOOLS: [&str; 4] = ["ruff==0.17.8", "mypy==2.5.0", "numpy==2.2.6", "ml_dtypes==0.5.3"];
+/// Pinned, so that a new release of a linter cannot fail an old commit. mypy reads the last three.
+const PYTHON_TOOLS: [&str; 5] =
+    ["ruff==0.17.8", "mypy==2.5.0", "numpy==2.2.6", "ml_dtypes==0.5.3", "pytest==9.2.0"];
 
 pub(crate) fn rustfmt(shell: &Shell) -> anyhow::Result<Done> {
     cmd!(shell, "cargo fmt --all --check").run()?;

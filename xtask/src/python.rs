@@ -5,18 +5,21 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use xshell::{Shell, cmd};
 
-use crate::{toolkit, workspace_root};
+use crate::{corpus, toolkit, workspace_root};
 
 pub(crate) const PACKAGE: &str = "crates/ptxmath-py";
+
+/// What `ptxmath[triton]` installs in CI: a PyTorch, which brings its Triton.
+const TORCH: &str = "torch==2.16.0";
 
 #[derive(clap::Args, Default)]
 pub(crate) struct Args {
     /// Build the wheel optimised, as it is released. It is left in target/python/wheels.
     #[arg(long)]
-    release: bool,
-    /// Also install PyTorch, several gigabytes, for the tests of tensors.
+    pub(crate) release: bool,
+    /// Also install PyTorch, several gigabytes, for the tests of tensors and of Triton's kernels.
     #[arg(long)]
-    torch: bool,
+    pub(crate) torch: bool,
 }
 
 /// Makes a virtual environment with these packages, or adds them to it. Returns its interpreter.
@@ -56,15 +59,34 @@ pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
     let wheel = shell.read_dir(&wheels)?.pop().context("maturin built no wheel")?;
     let wheel = wheel.to_str().context("the wheel's path is not UTF-8")?;
 
-    let mut packages = vec![wheel, "pytest", "mypy"];
-    packages.extend(args.torch.then_some("torch"));
-    let python = environment(shell, &fresh, &packages)?;
+    let python = environment(shell, &fresh, &[wheel, "pytest", "mypy"])?;
     let cuda = toolkit::install(toolkit::DEFAULT)?;
     let empty = shell.create_temp_dir()?;
     let _inside = shell.push_dir(empty.path());
-    cmd!(shell, "{python} -m pytest --quiet -rs -p no:cacheprovider {package}/tests")
-        .env("CUDA_HOME", cuda)
+    let _toolkit = shell.push_env("CUDA_HOME", cuda);
+    let tests = package.join("tests");
+    cmd!(shell, "{python} {PYTEST...} {tests}").run()?;
+    cmd!(
+        shell,
+        "{python} -m mypy.stubtest ptxmath._native --allowlist {tests}/stubtest-allowlist.txt"
+    )
+    .run()?;
+    if args.torch { with_torch(shell, &work.join("torch"), wheel, &tests) } else { Ok(()) }
+}
+
+const PYTEST: [&str; 6] = ["-m", "pytest", "--quiet", "-rs", "-p", "no:cacheprovider"];
+
+/// This environment is kept for its size, so only the wheel is installed afresh.
+fn with_torch(shell: &Shell, folder: &Path, wheel: &str, tests: &Path) -> anyhow::Result<()> {
+    environment(shell, folder, &[&format!("{wheel}[triton]"), TORCH, "pytest"])?;
+    let python = environment(shell, folder, &["--force-reinstall", "--no-deps", wheel])?;
+    let mut needing_torch = shell.read_dir(tests)?;
+    needing_torch.retain(|file| shell.read_file(file).is_ok_and(|text| text.contains("torch")));
+    let driver = tests.join("triton_driver");
+    cmd!(shell, "{python} {PYTEST...} {needing_torch...} {driver}").run()?;
+    // The corpus has the oldest Triton that the driver supports.
+    cmd!(shell, "{python} {PYTEST...} {driver}/test_driver.py {driver}/test_errors.py")
+        .env("PYTHONPATH", corpus::install_packages(shell)?)
         .run()?;
-    cmd!(shell, "{python} -m mypy.stubtest ptxmath._native --allowlist {package}/tests/stubtest-allowlist.txt").run()?;
     Ok(())
 }

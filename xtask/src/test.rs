@@ -95,7 +95,7 @@ fn python_tests(shell: &Shell) -> anyhow::Result<Done> {
     if !HAS_WHEELS {
         return Ok(NO_WHEELS);
     }
-    python::run(shell, &python::Args::default()).map(|()| Done::Passed)
+    python::run(shell, &python::Args { release: false, torch: true }).map(|()| Done::Passed)
 }
 
 fn c_install(shell: &Shell) -> anyhow::Result<Done> {
