@@ -3,6 +3,9 @@
 import argparse
 import contextlib
 from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import pytest
 from _pytest.runner import runtestprotocol
@@ -24,6 +27,13 @@ def start(config: pytest.Config, options: argparse.Namespace) -> None:
         raise pytest.UsageError(
             "--ptxmath-save-choices needs one process; leave out -n"
         )
+    if path := options.ptxmath_save_choices:
+        # Now, and not when the whole suite has run.
+        if Path(path).is_dir() or not Path(path).parent.is_dir():
+            raise pytest.UsageError(
+                f"--ptxmath-save-choices needs a file in a folder that exists, not {path}"
+            )
+        _keep_autotuners(config)
     if is_emulated:
         try:
             ptxmath.triton.load_choices(options.ptxmath_choices)
@@ -33,6 +43,21 @@ def start(config: pytest.Config, options: argparse.Namespace) -> None:
             raise pytest.UsageError(f"--ptxmath: {error}") from None
         config.add_cleanup(ptxmath.triton.uninstall)
     config.pluginmanager.register(_Session(options), "ptxmath-session")
+
+
+def _keep_autotuners(config: pytest.Config) -> None:
+    """Or a kernel that is defined within a test would be gone, with its choices, by the end."""
+    from triton.runtime import Autotuner
+
+    create, kept = Autotuner.__init__, []
+
+    def create_and_keep(tuner: Autotuner, *arguments: Any, **options: Any) -> None:
+        create(tuner, *arguments, **options)
+        kept.append(tuner)
+
+    patch = mock.patch.object(Autotuner, "__init__", create_and_keep)
+    patch.start()
+    config.add_cleanup(patch.stop)
 
 
 class _Session:
@@ -55,16 +80,27 @@ class _Session:
         if not self._options.ptxmath_each_config:
             return None
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        shown: list[pytest.TestReport] = []
         with contextlib.closing(ptxmath.triton.each_config()) as passes:
             for number in passes:
+                if number and getattr(item, "cls", None):
+                    # pytest makes a new instance of the test's class if it has none.
+                    vars(item).pop("_instance", None)
+                    vars(item).pop("_obj", None)
                 reports = runtestprotocol(item, log=False, nextitem=nextitem)
-                if not all(report.passed for report in reports):
+                if any(
+                    r.failed or hasattr(r, "wasxfail") and r.skipped for r in reports
+                ):
+                    shown = reports
                     for report in reports:
                         report.sections.append(
                             ("ptxmath", f"with configuration {number}")
                         )
                     break
-        for report in reports:
+                # A test is skipped only if it is with every configuration.
+                if not shown or all(report.passed for report in reports):
+                    shown = reports
+        for report in shown:
             item.ihook.pytest_runtest_logreport(report=report)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True

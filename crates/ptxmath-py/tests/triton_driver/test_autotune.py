@@ -1,4 +1,6 @@
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -67,6 +69,57 @@ def test_pinning(kernel):
             ptxmath.triton.pin(kernel, wrong)
     with pytest.raises(TypeError, match="autotune"):
         ptxmath.triton.pin(kernel.fn, 0)
+
+
+def test_pinning_a_kernel_with_one_configuration(kernel):
+    del kernel.configs[1:]
+    ptxmath.triton.pin(kernel, triton.Config({"BLOCK": 32}))
+    assert block(kernel) == 32 and kernel.configs[0].kwargs == {"BLOCK": 8}
+
+
+def test_a_choice_that_the_program_put_in_the_cache_is_used(kernel):
+    kernel.cache[5, "torch.float32"] = triton.Config({"BLOCK": 9})
+    kernel[(1,)](out := torch.ones(1), 5)
+    assert out == 10 and ptxmath.triton.choices()[-1].reason == "cached"
+
+
+def test_compiling_in_the_background_or_not_at_all(kernel):
+    with triton.knobs.runtime.scope():
+        triton.knobs.runtime.jit_cache_hook = lambda **_: True
+        assert block(kernel, 6) == 0
+    del kernel.configs[0]
+    with ThreadPoolExecutor(1) as pool, triton.AsyncCompileMode(pool):
+        assert block(kernel) == 16
+
+
+def test_overlapping_launches_leave_the_autotuner_as_it_was(kernel):
+    started, finished, launches = threading.Event(), threading.Event(), []
+
+    def second_grid(_):
+        started.set()
+        finished.wait()
+        return (1,)
+
+    def first_grid(_):
+        launches.append(pool.submit(kernel[second_grid], torch.zeros(1), 5))
+        started.wait(0.2)
+        return (1,)
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            kernel[first_grid](torch.zeros(1), 5)
+        finally:
+            finished.set()
+        launches[0].result()
+    assert kernel.cache == {}
+
+
+def test_namesakes_that_chose_differently_are_mentioned(kernel, tmp_path):
+    twin = triton.autotune(kernel.configs, ["n"])(kernel.fn)
+    kernel.cache[7,], twin.cache[7,] = kernel.configs[:2]
+    with pytest.warns(UserWarning, match="two kernels called test_autotune.py:tuned"):
+        ptxmath.triton.save_choices(tmp_path / "choices.json")
+    twin.cache.clear()
 
 
 def test_every_configuration_gets_a_pass(kernel):

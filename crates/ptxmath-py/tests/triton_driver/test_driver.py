@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -207,6 +208,19 @@ def test_fusion_can_be_switched_off():
     kernel[(1,)](x, unfused, enable_fp_fusion=False)
     assert torch.equal(fused, ptxmath.eval("fma.rn.f32", x, x, -1))
     assert torch.equal(unfused, x * x - 1) and not torch.equal(fused, unfused)
+
+
+def test_overriding_with_ptx_that_has_no_scratch_pointer(tmp_path):
+    @triton.jit
+    def kernel(out):
+        tl.store(out, 1234)
+
+    out = torch.zeros(1, dtype=torch.int32)
+    ptx = kernel[(1,)](out).asm["ptx"].replace("1234;", "4321;")
+    ptx, removed = re.subn(r",\s*\.param .* kernel_param_2", "", ptx)
+    (tmp_path / "older.ptx").write_text(ptx)
+    kernel[(1,)](out, ir_override=str(tmp_path / "older.ptx"))
+    assert (removed, out) == (1, 4321)
 
 
 def test_printing(capsys):

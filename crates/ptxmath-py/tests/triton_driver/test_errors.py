@@ -100,6 +100,11 @@ def test_a_tensor_with_no_memory_is_refused():
         kernels.copy[(1,)](torch.zeros(16, device="meta"), torch.zeros(16), 0, 1, 16)
 
 
+def test_an_access_to_an_empty_tensor_names_it():
+    with pytest.raises(ptxmath.KernelFault, match="stands for the empty `y_ptr`"):
+        kernels.copy[(1,)](torch.zeros(16), torch.zeros(0), 0, 1, 16)
+
+
 def test_timing_is_refused():
     with pytest.raises(RuntimeError, match="nothing can be timed"):
         triton.testing.do_bench(lambda: None)

@@ -58,9 +58,52 @@ def test_each_configuration_gets_fresh_fixtures_and_the_bad_one_fails(run):
     result.stdout.fnmatch_lines(["*assert out?:32?.all()", "with configuration 2"])
 
 
+def test_each_configuration_gets_a_fresh_instance_and_a_skip_hides_none(run, pytester):
+    pytester.makepyfile(
+        test_suite=SUITE
+        + """
+class TestFill:
+    @pytest.mark.parametrize("skipped", [64, 16])
+    def test_it(self, out, skipped):
+        assert not vars(self)
+        self.kernel = fill[(1,)](out)
+        if out.sum() == skipped:
+            pytest.skip()
+        assert out[:32].all()
+"""
+    )
+    result = run("--ptxmath=sm_86", "--ptxmath-each-config", "-k", "TestFill")
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["with configuration 2", "FAILED*test_it?64?*"])
+
+
+def test_the_choices_of_a_kernel_within_a_test_are_saved(run, pytester):
+    pytester.makepyfile(
+        test_suite="""
+import gc, triton
+
+def test_it():
+    @triton.autotune([], key=[])
+    @triton.jit
+    def local():
+        pass
+
+    local.cache[7,] = local.configs[0]  # As timing leaves it.
+    del local
+    gc.collect()
+"""
+    )
+    run("--ptxmath-save-choices=choices.json").assert_outcomes(passed=1)
+    assert "test_suite.py:local" in (pytester.path / "choices.json").read_text()
+
+
 @pytest.mark.parametrize(
     ("option", "complaint"),
-    [("--ptxmath=sm_70", "*not sm_70"), ("--ptxmath-each-config", "*needs --ptxmath")],
+    [
+        ("--ptxmath=sm_70", "*not sm_70"),
+        ("--ptxmath-each-config", "*needs --ptxmath"),
+        ("--ptxmath-save-choices=absent/choices.json", "*a folder that exists*"),
+    ],
 )
 def test_a_bad_option_is_a_usage_error(run, option, complaint):
     result = run(option)

@@ -5,6 +5,7 @@ swapped for one that answers every key, so nothing is timed, and nothing reaches
 """
 
 import logging
+import threading
 import weakref
 from collections.abc import Generator, Mapping
 from contextlib import AbstractContextManager
@@ -97,7 +98,7 @@ class _Answers:
         arguments: tuple[Any, ...],
         options: dict[str, Any],
     ) -> None:
-        self._tuner, self._known = tuner, known
+        self._tuner, self._known, self._cached = tuner, known, tuner.cache
         self._arguments, self._options = arguments, options
 
     def __contains__(self, key: object) -> bool:
@@ -108,9 +109,8 @@ class _Answers:
         is_new = key not in known
         if is_new:
             known[key] = _Options(tuner.prune_configs(self._options), {}, set())
-        situation = _choices.situation(tuner, key) if _choices.loaded else None
-        config, reason = self._choose(known[key], situation)
-        if is_new:
+        config, reason = self._choose(key)
+        if is_new and key not in self._cached:
             # On a GPU, tuning ends by clearing the tensors of `reset_to_zero`.
             tuner.pre_hook(self._named(config), reset_only=True)
         if (id(config), reason) not in known[key].announced:
@@ -121,24 +121,27 @@ class _Answers:
             _log.log(level, "ptxmath cannot time kernels, and runs %s", choice)
         return config
 
-    def _choose(
-        self, options: "_Options", situation: _choices.Situation | None
-    ) -> tuple[triton.Config, str]:
+    def _choose(self, key: tuple[Any, ...]) -> tuple[triton.Config, str]:
         if (pinned := _pins.get(self._tuner)) is not None:
             return pinned, "pinned"
+        options = self._known[key]
         configs = options.configs
+        situation = _choices.situation(self._tuner, key) if _choices.loaded else None
         if _round is not None:
             _round.most_configs = max(_round.most_configs, len(configs))
             if _round.number < len(configs) and self._fits(options, _round.number):
                 return configs[_round.number], "each"
         elif situation in _choices.loaded:
             wanted = _choices.loaded[situation]
-            for config in [*configs, *self._tuner.configs]:
+            for config in [*configs, *self._tuner.configs, *self._cached.values()]:
                 if settings(config) == wanted:
                     return config, "loaded"
             raise ValueError(
                 f"{situation[0]} does not have the loaded configuration {wanted}"
             )
+        elif key in self._cached:
+            # A GPU times nothing for a key that the program has put there.
+            return self._cached[key], "cached"
         # If none fits, launching the first says why.
         first = next((at for at in range(len(configs)) if self._fits(options, at)), 0)
         return configs[first], "first"
@@ -154,7 +157,11 @@ class _Answers:
                 config.pre_hook(self._named(config))
             trial = {**self._options, **config.all_kwargs(), "warmup": True}
             try:
-                self._tuner.fn.run(*self._arguments, **trial)._init_handles()
+                kernel = self._tuner.fn.run(*self._arguments, **trial)
+                # `AsyncCompileMode` gives a future, and a `jit_cache_hook` can leave nothing.
+                kernel = kernel.result() if hasattr(kernel, "result") else kernel
+                if kernel is not None:
+                    kernel._init_handles()
                 options.fits[position] = True
             except (OutOfResources, CompileTimeAssertionFailure, PTXASError):
                 options.fits[position] = False
@@ -176,12 +183,20 @@ def without_timing() -> AbstractContextManager[object]:
         weakref.WeakKeyDictionary()
     )
 
-    def run_untimed(tuner: Autotuner, *arguments: Any, **options: Any) -> Any:
-        timed = tuner.cache
-        tuner.cache = _Answers(tuner, known.setdefault(tuner, {}), arguments, options)
-        try:
-            return run(tuner, *arguments, **options)
-        finally:
-            tuner.cache = timed
+    # Or one thread would put back what another had swapped in.
+    swapping = threading.RLock()
+
+    def run_untimed(tuner: Autotuner, /, *arguments: Any, **options: Any) -> Any:
+        with swapping:
+            cache, configs = tuner.cache, tuner.configs
+            answers = _Answers(tuner, known.setdefault(tuner, {}), arguments, options)
+            try:
+                tuner.cache = answers
+                # Triton does not ask the cache about a kernel with one configuration.
+                if len(configs) == 1 and tuner in _pins:
+                    tuner.configs = [_pins[tuner]]
+                return run(tuner, *arguments, **options)
+            finally:
+                tuner.cache, tuner.configs = cache, configs
 
     return mock.patch.object(Autotuner, "run", run_untimed)

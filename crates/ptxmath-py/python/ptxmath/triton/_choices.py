@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ class Choice:
     """The configuration that an autotuned kernel ran with, for one key.
 
     `kernel` is its file's name and its own, and `key` the text of the values and dtypes by which
-    it is tuned. `reason` is "first", "pinned", "loaded" or "each".
+    it is tuned. `reason` is "first", "pinned", "each", "loaded" or "cached".
     """
 
     kernel: str
@@ -57,11 +58,15 @@ def save_choices(path: str | os.PathLike[str]) -> None:
 
     Call it on a GPU after the kernels have run. It needs no `install`.
     """
-    chosen = {(choice.kernel, choice.key): choice.config for choice in made}
+    chosen: dict[Situation, dict[str, Any]] = {}
+    namesakes = set()
     for tuner in gc.get_objects():
         if issubclass(type(tuner), Autotuner):
             for key, config in tuner.cache.items():
-                chosen[situation(tuner, key)] = settings(config)
+                timed = settings(config)
+                if chosen.setdefault(situation(tuner, key), timed) != timed:
+                    namesakes.add(name_of(tuner))
+    chosen |= {(choice.kernel, choice.key): choice.config for choice in made}
     entries = [
         {"kernel": kernel, "key": key, "config": config}
         for (kernel, key), config in sorted(chosen.items())
@@ -73,6 +78,11 @@ def save_choices(path: str | os.PathLike[str]) -> None:
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
+    for name in sorted(namesakes):
+        warnings.warn(
+            f"two kernels called {name} chose differently for a key, and {path} has one choice",
+            stacklevel=2,
+        )
 
 
 def load_choices(path: str | os.PathLike[str] | None) -> None:

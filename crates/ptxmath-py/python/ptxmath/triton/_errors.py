@@ -52,7 +52,12 @@ def name_tensors(fault: KernelFault, pointers: Pointers, regions: list[Region]) 
         where = "past the end of" if offset + size > room else where
         return f"{verb} {size} bytes {where} {named[-1]}, at offset {offset} of a storage of {room} bytes"
 
-    fault.args = (_ACCESS.sub(access, _ARGUMENT.sub(argument, str(fault))),)
+    message = _ACCESS.sub(access, _ARGUMENT.sub(argument, str(fault)))
+    if pointers.empty and "in no buffer" in message:
+        message += (
+            f" (a null pointer stands for the empty {' and '.join(pointers.empty)})"
+        )
+    fault.args = (message,)
     fault.tensor = named[0].replace("`", "") if named else None  # type: ignore[attr-defined]
 
 

@@ -99,6 +99,12 @@ class Launcher:
         self._add_scratch(x * y * z * cluster, stream, pointers)
         regions = pointers.place(*self._addressing)
 
+        if metadata.ir_override:
+            # A GPU ignores the scratch pointers that an older Triton's PTX does not declare.
+            del pointers.values[
+                max(kernel.parameter_count(), len(pointers.values) - 2) :
+            ]
+
         block = (32 * metadata.num_warps, 1, 1)
         shape = (grid, block, metadata.shared, (cluster, 1, 1) if cluster > 1 else None)
         try:

@@ -34,11 +34,12 @@ class Pointer(NamedTuple):
 class Pointers:
     """The values of a launch's parameters, in which `place` fills in the addresses."""
 
-    __slots__ = ("_kept", "given", "values")
+    __slots__ = ("_kept", "empty", "given", "values")
 
     def __init__(self) -> None:
         self.values: list[int | bytes] = []
         self.given: list[Pointer] = []
+        self.empty: list[str] = []
         self._kept: list[torch.UntypedStorage] = []
 
     def add(self, name: str, given: Any, rest: bytes = b"") -> None:
@@ -66,6 +67,8 @@ class Pointers:
             self.given.append(
                 Pointer(start, end, address, len(self.values), name, tensor, rest)
             )
+        elif tensor is not None:
+            self.empty.append(name)
         self.values.append(address.to_bytes(8, "little") + rest if rest else address)
 
     def place(self, as_on_the_host: bool, follows_pointers: bool) -> list[Region]:

@@ -16,12 +16,17 @@ import torch
 
 from ._gpus import Gpu
 
+# These only ask on the program's behalf: for `custom_fwd(cast_inputs=)` and `get_default_device`.
+_ASK_FOR_THE_PROGRAM = ("_cast", "_get_device_with_index")
+
 
 def is_called_by_torch() -> bool:
     """Of the function that asks. A mode that only passes the call on does not count."""
     caller = sys._getframe(2)
     while caller.f_code.co_name == "__torch_function__" and caller.f_back:
         caller = caller.f_back
+    if caller.f_code.co_name in _ASK_FOR_THE_PROGRAM:
+        return False
     module = caller.f_globals.get("__name__") or ""
     return module == "torch" or module.startswith("torch.")
 
@@ -115,11 +120,11 @@ def _functions(gpu: Gpu, device: int) -> dict[str, Callable[..., object]]:
         "memory_reserved max_memory_reserved": _always(0),
         "init set_device set_stream synchronize empty_cache ipc_collect": _nothing,
         "reset_peak_memory_stats reset_max_memory_allocated": _nothing,
+        "reset_accumulated_memory_stats set_per_process_memory_fraction": _nothing,
         "current_stream default_stream": _always(_Stream()),
         "stream": nowhere,
         "manual_seed manual_seed_all": torch.default_generator.manual_seed,
-        "get_rng_state": _get_rng_state,
-        "set_rng_state": _set_rng_state,
+        "initial_seed": torch.initial_seed,
     }
     return {name: answer for names, answer in answers.items() for name in names.split()}
 
@@ -155,9 +160,16 @@ def answering_as(gpu: Gpu, device: int) -> Iterator[None]:
         (torch.cuda, "Stream", _Stream),
         (torch.cuda, "Event", _Event),
         (torch.cuda, "CUDAGraph", _refuse_graphs),
+        (torch.cuda, "graph", _refuse_graphs),
         (torch, "Generator", lambda device=None: real_generator()),
     ]
     with contextlib.ExitStack() as undo:
+        # PyTorch's own `fork_rng` needs these too.
+        undo.enter_context(
+            mock.patch.multiple(
+                torch.cuda, get_rng_state=_get_rng_state, set_rng_state=_set_rng_state
+            )
+        )
         for name, ours in _functions(gpu, device).items():
             choose = _for_others(getattr(torch.cuda, name), ours)
             undo.enter_context(mock.patch.object(torch.cuda, name, choose))

@@ -13,6 +13,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._device import _device_constructors
 
+from . import _torch_operators
 from ._torch_cuda import is_called_by_torch
 
 _CUDA, _CPU = torch.device("cuda:0"), torch.device("cpu")
@@ -65,7 +66,8 @@ def _destination(func: Any, arguments: tuple[Any, ...], options: dict[str, Any])
         return _CUDA if func is _Tensor.cuda else _CPU
     if func is not _Tensor.to and func is not _Tensor.type_as:
         return None
-    target = options.get("device", arguments[1] if len(arguments) > 1 else None)
+    named = options.get("device", options.get("other"))
+    target = arguments[1] if named is None and len(arguments) > 1 else named
     if isinstance(target, _Tensor):
         return _CUDA if _any_is_marked([target]) else target.device
     return None if isinstance(target, torch.dtype) else target
@@ -82,13 +84,10 @@ def _move(
         )
     elif options.get("device") is not None:
         moved = func(*arguments, **{**options, "device": _CPU})
+    elif not rest or isinstance(rest[0], _Tensor):
+        moved = func(*arguments, **options)
     else:
-        moved = func(
-            tensor,
-            rest[0] if isinstance(rest[0], _Tensor) else _CPU,
-            *rest[1:],
-            **options,
-        )
+        moved = func(tensor, _CPU, *rest[1:], **options)
     if moved is tensor and to_cuda != _any_is_marked([tensor]):
         moved = tensor.clone()
     if to_cuda:
@@ -109,8 +108,12 @@ class _CudaOnTheCpu(TorchFunctionMode):  # type: ignore[misc]
         options: dict[str, Any] | None = None,
     ) -> Any:
         options = dict(options or ())
-        if torch.compiler.is_compiling() or func is torch._C._nn._parse_to:
+        if torch.compiler.is_compiling():
             return func(*arguments, **options)
+        if func is torch._C._nn._parse_to:
+            # It reads the arguments of `Module.to`, which can be a tensor to match.
+            device, *rest = func(*arguments, **options)
+            return _CUDA if _any_is_marked(arguments) else device, *rest
         if func in _ANSWERS:
             # PyTorch computes gradients out of our sight, so they have no marks.
             is_cuda = self._in_backward or _any_is_marked(arguments)
@@ -143,10 +146,15 @@ class _CudaOnTheCpu(TorchFunctionMode):  # type: ignore[misc]
             )
         elif is_cuda := _names_cuda(device):
             options["device"] = _CPU
-        result = func(*arguments, **options)
-        if is_cuda and device is not None and func in (torch.as_tensor, torch.asarray):
-            # These share the memory of an array or a tensor, which a GPU cannot.
-            result = result if _any_is_marked([result]) else result.clone()
+        if is_cuda and not types and (op := _torch_operators.defined_in_python(func)):
+            # The mode is off while it takes a call, and the operator's body needs it.
+            with self:
+                result = _torch_operators.call(op, arguments, options)
+        else:
+            result = func(*arguments, **options)
+        if device is not None and func in (torch.as_tensor, torch.asarray):
+            # These share the memory of an array or a tensor, which a GPU and a CPU cannot.
+            result = result if is_cuda == _any_is_marked([result]) else result.clone()
         if is_cuda:
             _mark(result, arguments[0] if arguments else None)
         return result
@@ -154,6 +162,14 @@ class _CudaOnTheCpu(TorchFunctionMode):  # type: ignore[misc]
 
 def _default_device() -> Any:
     return torch.utils._device.CURRENT_DEVICE
+
+
+def _restore(storage: Any, location: str) -> Any:
+    """For `torch.load`, which tries its own ways if this gives None."""
+    if not _names_cuda(location):
+        return None
+    setattr(storage, _MARK, True)
+    return storage
 
 
 @contextlib.contextmanager
@@ -192,7 +208,12 @@ def on_the_cpu() -> Iterator[None]:
             leave(self._for_the_cpu, *error)
         return False
 
+    loaders = [
+        (0, lambda storage: None, _restore),
+        *torch.serialization._package_registry,
+    ]
     with (
+        mock.patch.object(torch.serialization, "_package_registry", loaders),
         mock.patch.object(torch.autograd, "_engine_run_backward", backward),
         mock.patch.multiple(
             torch.autocast,
