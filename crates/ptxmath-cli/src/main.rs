@@ -21,6 +21,7 @@ mod npy;
 mod output;
 mod progress;
 mod record;
+mod replay;
 mod validate;
 mod value;
 
@@ -52,6 +53,7 @@ enum Command {
     GenPtx(gen_ptx::Args),
     Call(execute::call::Args),
     Run(execute::run::Args),
+    Replay(replay::Args),
     Check(execute::check::Args),
     Inspect(inspect::Args),
     Completions(completions::Args),
@@ -78,6 +80,7 @@ fn run(command: Command) -> anyhow::Result<Answer> {
         Command::GenPtx(args) => gen_ptx::run(args),
         Command::Call(args) => execute::call::run(args),
         Command::Run(args) => execute::run::run(args),
+        Command::Replay(args) => replay::run(args),
         Command::Check(args) => execute::check::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Completions(args) => completions::run(args),

@@ -137,7 +137,7 @@ impl Array {
         file.finish(data)
     }
 
-    fn to_file(&self) -> anyhow::Result<Vec<u8>> {
+    pub(crate) fn to_file(&self) -> anyhow::Result<Vec<u8>> {
         let dtype: TypeStr = format!("<{}{}", self.kind.to_str(), self.element_bytes).parse()?;
         let mut file = Vec::new();
         npyz::WriteOptions::new_header_only()

@@ -12,6 +12,7 @@ mod instruction;
 mod launch;
 mod matmul;
 mod module;
+mod replay;
 mod tensor_map;
 mod triton;
 
@@ -31,6 +32,8 @@ mod _native {
     use crate::matmul::TensorCore;
     #[pymodule_export]
     use crate::module::Module;
+    #[pymodule_export]
+    use crate::replay::{Capture, CaptureError};
     #[pymodule_export]
     use crate::tensor_map::encode_tensor_map;
     #[pymodule_export]

@@ -17,6 +17,7 @@ from ._module import Module
 from ._native import VERSION as __version__
 from ._native import (
     Arch,
+    CaptureError,
     DeviceError,
     Instruction,
     KernelFault,
@@ -26,11 +27,14 @@ from ._native import (
     convert_arch_list,
     instructions,
 )
+from ._replay import Capture, Mismatch, NamedTensor, Replay, Step, StepTensor
 from ._tensor_map import TensorMap
 
 # `eval` is left out, so that a star import does not hide the built-in.
 __all__ = [
     "Arch",
+    "Capture",
+    "CaptureError",
     "Device",
     "DeviceError",
     "EmulatedDevice",
@@ -40,9 +44,14 @@ __all__ = [
     "KernelHazard",
     "LoadedModule",
     "MathFunction",
+    "Mismatch",
     "Module",
+    "NamedTensor",
     "Parameter",
+    "Replay",
     "Report",
+    "Step",
+    "StepTensor",
     "Struct",
     "Target",
     "TensorMap",

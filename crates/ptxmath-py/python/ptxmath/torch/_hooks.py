@@ -1,0 +1,133 @@
+"""The places where PyTorch and Triton are intercepted, for as long as a capture lasts."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+import triton
+from torch._inductor.codecache import PyCodeCache
+from torch._inductor.runtime.static_triton_launcher import StaticallyLaunchedCudaKernel
+from torch._inductor.runtime.triton_heuristics import CachingAutotuner
+from torch.utils._python_dispatch import (
+    _disable_current_modes,
+    _get_current_dispatch_mode_stack,
+)
+from torch.utils._pytree import tree_leaves
+from triton.runtime.autotuner import Autotuner
+
+from ._launches import Launches
+from ._operators import Operators
+from ._storage import has_own_memory, storages, whole
+
+
+@contextmanager
+def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    original = vars(owner)[name]
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, original)
+
+
+@contextmanager
+def unobserved() -> Iterator[None]:
+    """For the capture's own work with tensors."""
+    with _disable_current_modes(), torch.no_grad():
+        yield
+
+
+@contextmanager
+def intercepting(
+    operators: Operators, launches: Launches, device: torch.device
+) -> Iterator[None]:
+    def is_observed() -> bool:
+        """False on other threads, and while PyTorch compiles."""
+        return operators in _get_current_dispatch_mode_stack()
+
+    launcher = triton.runtime.driver.active.launcher_cls
+    launch = launcher.__call__
+
+    def triton_launch(self: Any, *arguments: Any) -> None:
+        if not is_observed():
+            return launch(self, *arguments)  # type: ignore[no-any-return]
+        with unobserved():
+            launches.by_triton(self, arguments, lambda: launch(self, *arguments))
+
+    def inductor_launcher(static: Any) -> Any:
+        real = torch._C._StaticCudaLauncher
+
+        def static_launch(*arguments: Any) -> None:
+            with unobserved():
+                launches.by_inductor(
+                    static, arguments, lambda: real._launch_kernel(*arguments)
+                )
+
+        observed = SimpleNamespace(
+            _launch_kernel=static_launch, _load_kernel=real._load_kernel
+        )
+        return observed if is_observed() else real
+
+    def undone(benchmark: Callable[..., Any]) -> Any:
+        """An autotuner's trials are no part of the run, so what they write is put back."""
+
+        def run(*arguments: Any, **keywords: Any) -> Any:
+            if not is_observed():
+                return benchmark(*arguments, **keywords)
+            with unobserved():
+                values = [
+                    getattr(v, "base", v) for v in tree_leaves((arguments, keywords))
+                ]
+                memory = [whole(s) for s in storages(filter(has_own_memory, values))]
+                saved = [tensor.clone() for tensor in memory]
+                try:
+                    return benchmark(*arguments, **keywords)
+                finally:
+                    for tensor, contents in zip(memory, saved, strict=True):
+                        tensor.copy_(contents)
+
+        return torch.compiler.disable(run)
+
+    with ExitStack() as stack:
+        replacements = [
+            (launcher, "__call__", torch.compiler.disable(triton_launch)),
+            # Compiled code has bound `run` already, but looks this up each time.
+            (StaticallyLaunchedCudaKernel, "C_impl", property(inductor_launcher)),
+            (Autotuner, "_bench", undone(Autotuner._bench)),
+            (CachingAutotuner, "bench", undone(CachingAutotuner.bench)),
+        ]
+        for replacement in replacements:
+            stack.enter_context(_replaced(*replacement))
+        stack.enter_context(_visible_allocations(device))
+        stack.enter_context(operators)
+        yield
+
+
+@contextmanager
+def _visible_allocations(device: torch.device) -> Iterator[None]:
+    """Compiled code allocates behind the operators' back, and would seem to make data up."""
+    name, guards = f"empty_strided_{device.type}", torch._C._dynamo.guards
+    hidden = getattr(guards, f"_{name}")
+
+    def visible(shape: Any, strides: Any, dtype: torch.dtype) -> torch.Tensor:
+        return torch.empty_strided(shape, strides, dtype=dtype, device=device.type)
+
+    def swap(old: object, new: object) -> None:
+        setattr(guards, f"_{name}", new)
+        generated = [
+            m
+            for n, m in list(sys.modules.items())
+            if n.startswith("torch._inductor.runtime.compile_tasks.")
+        ]
+        for module in [*PyCodeCache.modules, *generated]:
+            if vars(module).get(name) is old:
+                setattr(module, name, new)
+
+    swap(hidden, visible)
+    try:
+        yield
+    finally:
+        swap(visible, hidden)

@@ -1,0 +1,129 @@
+//! What a capture holds, for people and their programs.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use ptxmath_arch::ArchId;
+use serde::Serialize;
+
+use crate::manifest::{Manifest, Operation, Stored};
+use crate::tensor::View;
+use crate::{Capture, DType, Digest};
+
+/// A capture's contents, as its author states them. Every name is printable.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Listing {
+    /// The version of its format.
+    pub version: u64,
+    /// The digest of `capture.json`, which holds the digest of every other part.
+    pub capture: Digest,
+    /// The architecture whose arithmetic a replay uses.
+    pub arch: ArchId,
+    /// The GPU and the versions. Nothing checks them.
+    pub environment: BTreeMap<String, String>,
+    /// A tied weight is here once, under its first name.
+    pub weights: Vec<NamedTensor>,
+    /// What the run was given.
+    pub inputs: Vec<NamedTensor>,
+    /// Whatever else existed beforehand, or came from the host.
+    pub constants: Vec<NamedTensor>,
+    /// What the run is said to have given.
+    pub outputs: Vec<NamedTensor>,
+    /// In the order in which they ran.
+    pub steps: Vec<StepSummary>,
+}
+
+/// A weight, an input, a constant or an output.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct NamedTensor {
+    /// What the capture calls it.
+    pub name: String,
+    /// The type of its elements.
+    pub dtype: DType,
+    /// The length of each axis.
+    pub shape: Vec<usize>,
+    /// Of its elements in row-major order.
+    pub sha256: Digest,
+}
+
+/// One step.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct StepSummary {
+    /// `launch`, `matmul`, `copy`, `fill`, `read` or `trusted`.
+    pub kind: &'static str,
+    /// The kernel, the instruction or the operator, or else the kind.
+    pub name: String,
+    /// What it can touch, as [`Selection::Step`](crate::Selection::Step) numbers them.
+    pub tensors: Vec<StepTensor>,
+}
+
+/// A tensor that a step is given.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct StepTensor {
+    /// The number of the buffer in which it lies.
+    pub buffer: usize,
+    /// The weight, input or constant with which that buffer began.
+    pub origin: Option<String>,
+    /// The type of its elements.
+    pub dtype: DType,
+    /// The length of each axis.
+    pub shape: Vec<usize>,
+    /// Whether the step changed that buffer.
+    pub written: bool,
+}
+
+impl NamedTensor {
+    pub(crate) fn new(name: &str, tensor: &View, sha256: Digest) -> Self {
+        Self { name: name.to_owned(), dtype: tensor.dtype, shape: tensor.shape.clone(), sha256 }
+    }
+
+    pub(crate) fn of(stored: &Stored) -> Self {
+        Self::new(&stored.name, &stored.tensor, stored.sha256)
+    }
+}
+
+/// For each buffer that begins with named tensors, the name that says most.
+fn origins(manifest: &Manifest) -> HashMap<usize, &String> {
+    let stored = manifest.constants.iter().chain(&manifest.inputs);
+    let weights = manifest.weights.iter().map(|weight| (weight.tensor.buffer, &weight.names[0]));
+    stored.map(|stored| (stored.tensor.buffer, &stored.name)).chain(weights).collect()
+}
+
+impl Listing {
+    pub(crate) fn of(capture: &Capture) -> Self {
+        let manifest = &capture.manifest;
+        let origins = origins(manifest);
+        let steps = manifest.steps.iter().map(|step| {
+            let written: HashSet<usize> = step.wrote.iter().map(|w| w.buffer).collect();
+            let describe = |tensor: &View| StepTensor {
+                buffer: tensor.buffer,
+                origin: origins.get(&tensor.buffer).map(|&name| name.clone()),
+                dtype: tensor.dtype,
+                shape: tensor.shape.clone(),
+                written: written.contains(&tensor.buffer),
+            };
+            let name = match &step.op {
+                Operation::Matmul(product) => &product.instruction,
+                _ => manifest.name_of(step),
+            };
+            let tensors = step.op.tensors().into_iter().map(describe).collect();
+            StepSummary { kind: step.op.kind(), name: name.to_owned(), tensors }
+        });
+        let weights = manifest.weights.iter();
+        let outputs = manifest.outputs.iter();
+        Self {
+            version: manifest.version,
+            capture: capture.digest,
+            arch: manifest.arch,
+            environment: manifest.environment.clone(),
+            weights: weights.map(|w| NamedTensor::new(&w.names[0], &w.tensor, w.sha256)).collect(),
+            inputs: manifest.inputs.iter().map(NamedTensor::of).collect(),
+            constants: manifest.constants.iter().map(NamedTensor::of).collect(),
+            outputs: outputs.map(|o| NamedTensor::new(&o.name, &o.tensor, o.sha256)).collect(),
+            steps: steps.collect(),
+        }
+    }
+}

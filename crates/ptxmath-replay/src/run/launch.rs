@@ -1,0 +1,111 @@
+//! `launch` steps. A kernel is given the buffers that its step names, and can reach no other.
+
+use std::collections::{BTreeMap, HashMap};
+
+use ptxmath_exec::{self as exec, Address, Concern, Kernel, Memory, Module, TensorElement};
+use rayon::prelude::*;
+
+use super::buffers::Buffers;
+use crate::error::printable;
+use crate::limits::MAX_BUFFER_BYTES;
+use crate::manifest::{Argument, Launch, Operation, TensorMap};
+use crate::tensor::{View, zeros};
+use crate::validate::FIRST_CHOSEN_ADDRESS;
+use crate::{Capture, Error, Options};
+
+/// By number, each kernel that is launched, with any reason why a GPU might give other results.
+pub(super) struct Kernels(BTreeMap<usize, (Kernel, Option<String>)>);
+
+fn at_step(step: usize) -> impl Fn(exec::Error) -> Error {
+    move |reason| match reason {
+        exec::Error::Cancelled => Error::Cancelled,
+        reason => Error::Kernel { step, reason: Box::new(reason) },
+    }
+}
+
+impl Kernels {
+    /// Decodes them all, so that one that cannot run is refused before any does.
+    pub(super) fn load(capture: &Capture, options: &Options<'_>) -> Result<Self, Error> {
+        let manifest = &capture.manifest;
+        let mut first_steps = BTreeMap::new();
+        for (index, step) in manifest.steps.iter().enumerate() {
+            if let Operation::Launch(launch) = &step.op {
+                first_steps.entry(launch.kernel).or_insert(index);
+            }
+        }
+        let load = |(number, step): (usize, usize)| {
+            options.check_cancelled()?;
+            let kernel = &manifest.kernels[number];
+            let settings = exec::Options::new().arch(manifest.arch).fmad(kernel.fmad);
+            let module = Module::new(&capture.text_of(kernel)?, settings).map_err(at_step(step))?;
+            let decoded = module.kernel(&kernel.name).map_err(at_step(step))?;
+            let doubt = module.check().into_iter().find(|finding| {
+                matches!(finding.concern, Concern::AtomicOrder | Concern::Assumed | Concern::Varies)
+            });
+            let warning = doubt.map(|doubt| {
+                printable(&format!("`{}`, line {}: {}", kernel.name, doubt.line, doubt.detail))
+            });
+            Ok((number, (decoded, warning)))
+        };
+        let loaded: Vec<_> = first_steps.into_par_iter().map(load).collect();
+        loaded.into_iter().collect::<Result<_, _>>().map(Self)
+    }
+
+    pub(super) fn warnings(&self) -> Vec<String> {
+        self.0.values().filter_map(|(_, warning)| warning.clone()).collect()
+    }
+
+    pub(super) fn launch(
+        &self,
+        step: usize,
+        launch: &Launch,
+        buffers: &mut Buffers<'_>,
+        options: &Options<'_>,
+    ) -> Result<(), Error> {
+        let mut shape = exec::Launch::new(launch.grid, launch.block);
+        (shape.shared_bytes, shape.cluster) = (launch.shared_bytes, launch.cluster);
+        shape.is_cooperative = launch.cooperative;
+        let scratch = launch.arguments.iter().filter_map(|argument| match argument {
+            &Argument::Scratch(bytes) => Some(zeros(bytes)),
+            _ => None,
+        });
+        let mut scratch = scratch.collect::<Result<Vec<_>, _>>()?;
+
+        buffers
+            .lend(launch.tensors().map(|tensor| tensor.buffer), |buffers, lent| {
+                // Far apart, so that an access past one buffer's end faults.
+                let mut places =
+                    (FIRST_CHOSEN_ADDRESS..u64::MAX).step_by(2 * MAX_BUFFER_BYTES as usize);
+                let mut place = || Address::from_bits(places.next().unwrap_or_default());
+                let (mut memory, mut addresses) = (Memory::new(), HashMap::new());
+                for (&buffer, bytes) in lent {
+                    let address =
+                        buffers.address(buffer).map_or_else(&mut place, Address::from_bits);
+                    match buffers.is_read_only(buffer) {
+                        true => addresses.insert(buffer, memory.map_at(address, bytes)),
+                        false => addresses.insert(buffer, memory.map_mut_at(address, bytes)),
+                    };
+                }
+                let pointer =
+                    |tensor: &View| addresses[&tensor.buffer].offset(tensor.offset as i64);
+                let mut scratch = scratch.iter_mut().map(|bytes| memory.map_mut_at(place(), bytes));
+                let arguments = launch.arguments.iter().map(|argument| match argument {
+                    Argument::Bytes(bytes) => Ok(bytes.0.clone().into()),
+                    Argument::Pointer(tensor) => Ok(pointer(tensor).into()),
+                    Argument::Scratch(_) => Ok(scratch.next().unwrap_or(Address::NULL).into()),
+                    Argument::TensorMap(map) => tensor_map(map, pointer(&map.tensor)).argument(),
+                });
+                let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
+                self.0[&launch.kernel].0.launch(shape, &arguments, &mut memory, options.control())
+            })
+            .map_err(at_step(step))
+    }
+}
+
+fn tensor_map(map: &TensorMap, address: Address) -> exec::TensorMap {
+    let element = TensorElement::ALL[map.element];
+    let mut encoded =
+        exec::TensorMap::new(element, address, &map.sizes, &map.strides, &map.box_sizes);
+    (encoded.swizzle_bytes, encoded.fills_with_nan) = (map.swizzle_bytes, map.nan_fill);
+    encoded
+}
