@@ -70,6 +70,10 @@ impl Capture {
         serde_json::to_string(&self.0.listing()).map_err(value_error)
     }
 
+    fn steps(&self) -> PyResult<String> {
+        serde_json::to_string(&self.0.steps().collect::<Vec<_>>()).map_err(value_error)
+    }
+
     fn ptx(&self, step: usize) -> PyResult<String> {
         self.0.ptx(step).map_err(from_replay)
     }

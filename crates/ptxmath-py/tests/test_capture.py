@@ -1,7 +1,10 @@
 """Captures on a GPU, or without one on ptxmath's own Triton driver, and replays the result."""
 
 import hashlib
+import re
+import runpy
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -91,6 +94,12 @@ def test_copies_and_fills_are_steps(path, mode):
     with mode():
         captured = check(path, function, random(6, 4), random(6, 4, seed=1))
     assert {step.kind for step in captured.steps} == {"fill", "copy", "launch"}
+
+
+def test_what_is_overwritten_unread_is_not_stored(path):
+    cache = random(64)
+    captured, _ = record(path, lambda x: scale(cache.copy_(x)), random(64, seed=1))
+    assert captured.constants == [] and captured.replay(strict=True)
 
 
 @needs_gpu
@@ -311,13 +320,19 @@ def test_needs_gpu_cublas_products_become_steps(
 def test_needs_gpu_compiled_code_replays(path, is_warm, is_static):
     torch.compiler.reset()
     options = {"use_static_cuda_launcher": is_static}
-    compiled = torch.compile(
-        lambda x: (x.sin() * 3).softmax(-1).cumsum(0), options=options
-    )
+    # Inductor fails if it meets one kernel under both settings.
+    factor = 3 + is_static
+
+    def function(x):
+        table = torch.tensor([float(n) for n in range(500)], device=DEVICE)
+        return (x.sin() * factor + table).softmax(-1).cumsum(0) * factor
+
+    compiled = torch.compile(function, options=options)
     x = random(33, 500)
     if is_warm:
         compiled(x)
-    assert check(path, compiled, x, random(33, 500, seed=1)).constants == []
+    captured = check(path, compiled, x, random(33, 500, seed=1))
+    assert [constant.shape for constant in captured.constants] == [(2000,)]
 
 
 @needs_gpu
@@ -328,7 +343,66 @@ def test_needs_gpu_a_cuda_graph_is_trusted(path):
         y = scale(x)
     captured, _ = record(path, lambda x: graph.replay() or scale(y), x)
     replay = captured.replay()
-    assert replay and replay.trusted == 1
+    assert replay and replay.trusted_names == {"a CUDA graph": 1}
+
+
+@needs_gpu
+def test_needs_gpu_a_foreign_kernel_is_named(path):
+    cupy = pytest.importorskip("cupy")
+    source = "(float *x, float *y) { y[threadIdx.x] = 2 * x[threadIdx.x]; }"
+    twice = cupy.RawKernel(f'extern "C" __global__ void twice{source}', "twice")
+
+    def function(x):
+        y = torch.empty_like(x)
+        twice((1,), (64,), (x.data_ptr(), y.data_ptr()))
+        return scale(y)
+
+    captured, y = record(path, function, random(64))
+    replay = captured.replay()
+    assert replay and replay.trusted_names == {"twice": 1}
+    assert replay.outputs["y"].tobytes() == bits(y)
+
+
+def test_a_model_that_is_not_compiled_generates(path):
+    transformers = pytest.importorskip("transformers")
+    sizes = {
+        "n_embd": 32,
+        "n_layer": 1,
+        "n_head": 2,
+        "bos_token_id": 0,
+        "eos_token_id": 0,
+    }
+    config = transformers.GPT2Config(vocab_size=64, **sizes)
+    model = transformers.GPT2LMHeadModel(config).to(DEVICE, torch.bfloat16).eval()
+    x = torch.tensor([[1, 2, 3]], device=DEVICE)
+    captured, y = record(
+        path,
+        lambda x: model.generate(x, max_new_tokens=2),
+        x,
+        weights=model,
+        embed_weights=True,
+    )
+    replay = captured.replay()
+    assert replay.outputs["y"].tolist() == y.tolist()
+    assert replay and all(name.startswith("aten.") for name in replay.trusted_names)
+
+
+@needs_gpu
+def test_needs_gpu_the_example_in_the_docs_holds(tmp_path, monkeypatch):
+    transformers = pytest.importorskip("transformers")
+    sizes = {"hidden_size": 64, "intermediate_size": 128, "num_attention_heads": 2}
+    config = transformers.LlamaConfig(
+        vocab_size=999, num_hidden_layers=1, tie_word_embeddings=True, **sizes
+    )
+    model = transformers.LlamaForCausalLM(config).bfloat16()
+    model.save_pretrained(tmp_path / "my-model", max_shard_size="100KB")
+    page = (Path(__file__).parents[3] / "docs/replay.md").read_text()
+    (tmp_path / "page.py").write_text(
+        re.findall(r"```python gpu\n(.*?)```", page, re.DOTALL)[0]
+    )
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path("page.py")
+    assert ptxmath.Capture("run.ptxcap").replay("my-model", strict=True)
 
 
 def test_an_interrupted_capture_leaves_the_old_file_and_no_other(path):

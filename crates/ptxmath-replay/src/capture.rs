@@ -10,7 +10,9 @@ use crate::archive::{Archive, Source};
 use crate::error::ensure;
 use crate::limits::MAX_UNPACKED_EXCESS_BYTES;
 use crate::manifest::{Kernel, Manifest, Operation, Step};
-use crate::{Digest, Error, Listing, NamedTensor, Options, Report, run, validate};
+use crate::{
+    Digest, Error, Listing, NamedTensor, Options, Report, StepSummary, listing, run, validate,
+};
 
 /// A capture whose every part is there, unaltered, and within the format's rules.
 pub struct Capture {
@@ -59,9 +61,14 @@ impl Capture {
         Ok(Self { archive, manifest, digest: Digest::of(&json) })
     }
 
-    /// Its steps and named tensors.
+    /// Its named tensors, and what it says of the machine.
     pub fn listing(&self) -> Listing {
         Listing::of(self)
+    }
+
+    /// Its steps, in the order in which they ran.
+    pub fn steps(&self) -> impl ExactSizeIterator<Item = StepSummary> {
+        listing::steps(&self.manifest)
     }
 
     /// The input of this name, or an error that lists those it has.

@@ -9,7 +9,7 @@ use crate::manifest::{Manifest, Operation, Stored};
 use crate::tensor::View;
 use crate::{Capture, DType, Digest};
 
-/// A capture's contents, as its author states them. Every name is printable.
+/// A capture's named tensors, as its author states them. Every name is printable.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Listing {
@@ -29,8 +29,6 @@ pub struct Listing {
     pub constants: Vec<NamedTensor>,
     /// What the run is said to have given.
     pub outputs: Vec<NamedTensor>,
-    /// In the order in which they ran.
-    pub steps: Vec<StepSummary>,
 }
 
 /// A weight, an input, a constant or an output.
@@ -95,23 +93,6 @@ fn origins(manifest: &Manifest) -> HashMap<usize, &String> {
 impl Listing {
     pub(crate) fn of(capture: &Capture) -> Self {
         let manifest = &capture.manifest;
-        let origins = origins(manifest);
-        let steps = manifest.steps.iter().map(|step| {
-            let written: HashSet<usize> = step.wrote.iter().map(|w| w.buffer).collect();
-            let describe = |tensor: &View| StepTensor {
-                buffer: tensor.buffer,
-                origin: origins.get(&tensor.buffer).map(|&name| name.clone()),
-                dtype: tensor.dtype,
-                shape: tensor.shape.clone(),
-                written: written.contains(&tensor.buffer),
-            };
-            let name = match &step.op {
-                Operation::Matmul(product) => &product.instruction,
-                _ => manifest.name_of(step),
-            };
-            let tensors = step.op.tensors().into_iter().map(describe).collect();
-            StepSummary { kind: step.op.kind(), name: name.to_owned(), tensors }
-        });
         let weights = manifest.weights.iter();
         let outputs = manifest.outputs.iter();
         Self {
@@ -123,7 +104,26 @@ impl Listing {
             inputs: manifest.inputs.iter().map(NamedTensor::of).collect(),
             constants: manifest.constants.iter().map(NamedTensor::of).collect(),
             outputs: outputs.map(|o| NamedTensor::new(&o.name, &o.tensor, o.sha256)).collect(),
-            steps: steps.collect(),
         }
     }
+}
+
+pub(crate) fn steps(manifest: &Manifest) -> impl ExactSizeIterator<Item = StepSummary> {
+    let origins = origins(manifest);
+    manifest.steps.iter().map(move |step| {
+        let written: HashSet<usize> = step.wrote.iter().map(|w| w.buffer).collect();
+        let describe = |tensor: &View| StepTensor {
+            buffer: tensor.buffer,
+            origin: origins.get(&tensor.buffer).map(|&name| name.clone()),
+            dtype: tensor.dtype,
+            shape: tensor.shape.clone(),
+            written: written.contains(&tensor.buffer),
+        };
+        let name = match &step.op {
+            Operation::Matmul(product) => &product.instruction,
+            _ => manifest.name_of(step),
+        };
+        let tensors = step.op.tensors().into_iter().map(describe).collect();
+        StepSummary { kind: step.op.kind(), name: name.to_owned(), tensors }
+    })
 }

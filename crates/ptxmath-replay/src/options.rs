@@ -1,6 +1,6 @@
 //! What the caller brings to a replay, and wants from it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -33,7 +33,7 @@ pub enum Selection {
 pub struct Options<'a> {
     pub(crate) weights: Vec<PathBuf>,
     pub(crate) inputs: BTreeMap<String, Tensor>,
-    pub(crate) keep: Vec<Selection>,
+    pub(crate) keep: BTreeSet<Selection>,
     pub(crate) swap: bool,
     pub(crate) strict: bool,
     pub(crate) max_memory: u64,
@@ -48,7 +48,7 @@ impl<'a> Options<'a> {
         Self {
             weights: Vec::new(),
             inputs: BTreeMap::new(),
-            keep: Vec::new(),
+            keep: BTreeSet::new(),
             swap: false,
             strict: false,
             max_memory: DEFAULT_MAX_MEMORY,
@@ -84,7 +84,7 @@ impl<'a> Options<'a> {
 
     /// Adds a tensor to [`Report::kept`](crate::Report::kept).
     pub fn keep(mut self, selection: Selection) -> Self {
-        self.keep.push(selection);
+        self.keep.insert(selection);
         self
     }
 

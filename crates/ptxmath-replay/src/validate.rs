@@ -14,8 +14,9 @@ use crate::run::Recipe;
 use crate::tensor::View;
 use crate::{DType, Error};
 
-/// A GPU's addresses lie below this, and those that a replay chooses from it on.
-pub(crate) const FIRST_CHOSEN_ADDRESS: u64 = 1 << 57;
+/// A GPU's addresses lie below this, and those that a replay chooses from it on. A tensor map has
+/// room for one bit more.
+pub(crate) const FIRST_CHOSEN_ADDRESS: u64 = 1 << 56;
 
 pub(crate) fn manifest(manifest: &Manifest) -> Result<(), Error> {
     let steps = manifest.steps.len();

@@ -2,11 +2,23 @@
 
 use std::io::{self, BufWriter, Write};
 
-use ptxmath_replay::Listing;
+use ptxmath_replay::{Capture, Listing, StepSummary};
+use serde::Serialize;
 
-use crate::output::Stdout;
+use crate::output::{self, Stdout};
 
-pub(super) fn print(listing: &Listing) -> io::Result<()> {
+pub(super) fn json(capture: &Capture) -> anyhow::Result<()> {
+    #[derive(Serialize)]
+    struct Everything {
+        #[serde(flatten)]
+        listing: Listing,
+        steps: Vec<StepSummary>,
+    }
+    output::json(&Everything { listing: capture.listing(), steps: capture.steps().collect() })
+}
+
+pub(super) fn print(capture: &Capture) -> io::Result<()> {
+    let listing = capture.listing();
     let mut out = BufWriter::new(Stdout);
     writeln!(out, "capture   {}, for {}", listing.capture, listing.arch)?;
     for (key, value) in &listing.environment {
@@ -23,7 +35,7 @@ pub(super) fn print(listing: &Listing) -> io::Result<()> {
             writeln!(out, "{kind:10}{}: {} {:?}", tensor.name, tensor.dtype, tensor.shape)?;
         }
     }
-    for (index, step) in listing.steps.iter().enumerate() {
+    for (index, step) in capture.steps().enumerate() {
         let name = if step.name == step.kind { String::new() } else { format!(" {}", step.name) };
         writeln!(out, "step {index:<4} {}{name}", step.kind)?;
         for (number, tensor) in step.tensors.iter().enumerate() {

@@ -64,8 +64,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let capture = Capture::open(&args.file)?;
     match args.ptx {
         Some(step) => list::ptx(&capture.ptx(step)?)?,
-        None if args.list && args.json => output::json(&capture.listing())?,
-        None if args.list => list::print(&capture.listing())?,
+        None if args.list && args.json => list::json(&capture)?,
+        None if args.list => list::print(&capture)?,
         None => return replay(&capture, &args),
     }
     Ok(Answer::Yes)

@@ -17,7 +17,7 @@ from torch import nn
 import ptxmath.torch
 
 WIDTH, HEADS, LAYERS = 64, 2, 2
-PROMPT, OTHER_PROMPT, NEW_TOKENS = b"The exact bits: ", b"Another prompt: ", 3
+PROMPT, OTHER_PROMPT, NEW_TOKENS = b"The exact bits: ", b"Any other prompt", 3
 LENGTH = len(PROMPT) + NEW_TOKENS
 
 
@@ -67,8 +67,9 @@ def main(path: str, device: str = "cuda") -> None:
     for name, parameter in model.named_parameters():
         bits = torch.from_numpy(seeded.weight(name, parameter.shape).view("int16"))
         parameter.copy_(bits.view(torch.bfloat16))
-    # With this, `exp` is one instruction and not the library's.
-    body = ptxmath.torch.compile(model, options={"use_fast_math": True})
+    # Otherwise `exp` would be the library's, and an assertion would have Triton look for it.
+    options = {"use_fast_math": True, "assert_indirect_indexing": False}
+    body = ptxmath.torch.compile(model, options=options)
     choose = ptxmath.torch.compile(lambda logits: logits[-1:].argmax(-1))
     positions = torch.arange(len(PROMPT), device=device)
 

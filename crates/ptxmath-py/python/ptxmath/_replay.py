@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from os import PathLike
 from typing import Any, Literal, TypeAlias
 
@@ -117,7 +118,11 @@ class Capture:
         self.inputs = _named(listing["inputs"])
         self.constants = _named(listing["constants"])
         self.outputs = _named(listing["outputs"])
-        self.steps = [_step(step) for step in listing["steps"]]
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """In the order in which they ran."""
+        return [_step(step) for step in json.loads(self._native.steps())]
 
     def ptx(self, step: int) -> str:
         """The PTX that a step launches."""

@@ -137,11 +137,10 @@ pub(super) fn check_memory(manifest: &Manifest, options: &Options<'_>) -> Result
             filled.insert(tensor.buffer);
         }
     }
-    let kept: HashSet<&Selection> = options.keep.iter().collect();
     let mut working = manifest.constants.iter().map(|c| bytes(&c.tensor)).max().unwrap_or(0);
     for output in &manifest.outputs {
         working = working.max(bytes(&output.tensor));
-        if kept.contains(&Selection::Output(output.name.clone())) {
+        if options.keep.contains(&Selection::Output(output.name.clone())) {
             held += bytes(&output.tensor);
         }
     }

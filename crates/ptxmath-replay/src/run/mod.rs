@@ -6,7 +6,7 @@ mod launch;
 mod product;
 mod step;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::mem;
 
 use self::buffers::Buffers;
@@ -15,7 +15,7 @@ pub(crate) use self::product::Recipe;
 use crate::capture::{find, some_of};
 use crate::error::ensure;
 use crate::given::Given;
-use crate::manifest::{Manifest, Operation, Output, Stored};
+use crate::manifest::{Manifest, Operation, Output, Step, Stored};
 use crate::tensor::View;
 use crate::{Capture, Digest, Error, Mismatch, NamedTensor, Options, Report};
 use crate::{Selection, Tensor, Verdict};
@@ -24,6 +24,8 @@ struct Run<'a> {
     capture: &'a Capture,
     options: &'a Options<'a>,
     threads: usize,
+    /// The last step that is not a `read`.
+    last_work: usize,
     kernels: Kernels,
     buffers: Buffers<'a>,
     report: Report,
@@ -34,7 +36,7 @@ pub(crate) fn replay(capture: &Capture, options: &Options<'_>) -> Result<Report,
     if options.strict {
         refuse_trusted(manifest)?;
     }
-    options.keep.iter().try_for_each(|selection| check_selection(capture, selection))?;
+    check_selections(capture, options)?;
     buffers::check_memory(manifest, options)?;
 
     let threads = options.thread_count();
@@ -50,7 +52,9 @@ pub(crate) fn replay(capture: &Capture, options: &Options<'_>) -> Result<Report,
     drop(pool);
 
     let buffers = Buffers::new(capture, given);
-    let mut run = Run { capture, options, threads, kernels, buffers, report };
+    let is_work = |step: &Step| !matches!(step.op, Operation::Read { .. });
+    let last_work = manifest.steps.iter().rposition(is_work).unwrap_or(0);
+    let mut run = Run { capture, options, threads, last_work, kernels, buffers, report };
     if let Some(mismatch) = run.all_steps()? {
         run.report.verdict = Verdict::Differs;
         run.report.mismatches.push(mismatch);
@@ -67,18 +71,19 @@ fn refuse_trusted(manifest: &Manifest) -> Result<(), Error> {
     Ok(())
 }
 
-fn check_selection(capture: &Capture, selection: &Selection) -> Result<(), Error> {
-    match selection {
-        Selection::Output(name) => {
-            find("output", name, capture.manifest.outputs.iter().map(|o| &o.name)).map(drop)
-        }
+fn check_selections(capture: &Capture, options: &Options<'_>) -> Result<(), Error> {
+    let outputs = capture.manifest.outputs.iter().map(|output| &output.name);
+    let known: HashSet<&String> = outputs.clone().collect();
+    options.keep.iter().try_for_each(|selection| match selection {
+        Selection::Output(name) if known.contains(name) => Ok(()),
+        Selection::Output(name) => find("output", name, outputs.clone()).map(drop),
         Selection::Input(name) => capture.input(name).map(drop),
         &Selection::Step { step, tensor } => {
             let count = capture.step(step)?.op.tensors().len();
             ensure!(tensor < count, Options, "step {step} has {count} tensors, numbered from 0");
             Ok(())
         }
-    }
+    })
 }
 
 /// What is known before any step runs.

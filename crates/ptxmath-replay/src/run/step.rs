@@ -49,8 +49,6 @@ impl Run<'_> {
     /// A step that is not recomputed holds only for the values that it read on the GPU. So does
     /// whatever the host program did after it had looked at a value.
     fn check_reads(&self, index: usize, step: &Step) -> Result<Option<Mismatch>, Error> {
-        let steps = &self.capture.manifest.steps;
-        let is_read = |step: &Step| matches!(step.op, Operation::Read { .. });
         let (reads, reason) = match &step.op {
             Operation::Trusted { name, reads, .. } => {
                 let reason = format!("step {index} (`{name}`) is trusted, and");
@@ -61,9 +59,7 @@ impl Run<'_> {
                 );
                 (reads.as_deref().unwrap_or_default(), reason + " depends on what you swapped")
             }
-            Operation::Read { name, reads }
-                if self.compares() || !steps[index..].iter().all(is_read) =>
-            {
+            Operation::Read { name, reads } if self.compares() || index < self.last_work => {
                 let reason = format!(
                     "at step {index} (`{name}`) the host read a value that depends on what you \
                      swapped, so its later steps may have been others"

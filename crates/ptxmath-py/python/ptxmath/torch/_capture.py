@@ -12,10 +12,8 @@ import triton
 from .._arch import devices
 from .._native import VERSION, CaptureError
 from ._file import CaptureFile
-from ._hooks import intercepting, unobserved
-from ._launches import Launches
+from ._hooks import intercepting
 from ._ledger import Ledger
-from ._operators import Operators
 from ._storage import has_own_memory
 
 # The hooks belong to the whole process.
@@ -33,7 +31,7 @@ class Recording:
     def input(self, name: str, tensor: torch.Tensor) -> torch.Tensor:
         """Stores what `tensor` now holds as an input, which a replay can swap. Returns `tensor`."""
         ledger = self._claim("input", name, tensor)
-        with unobserved():
+        with ledger.working_unobserved():
             ledger.name("inputs", {name: tensor})
         return tensor
 
@@ -41,7 +39,7 @@ class Recording:
     def output(self, name: str, tensor: torch.Tensor) -> torch.Tensor:
         """Names what `tensor` now holds as an output, and keeps its digest. Returns `tensor`."""
         ledger = self._claim("output", name, tensor)
-        with unobserved():
+        with ledger.working_unobserved():
             ledger.add_output(name, tensor)
         return tensor
 
@@ -92,18 +90,18 @@ def capture(
         device, arch, environment = _machine()
         file = CaptureFile(Path(path))
         stack.callback(file.discard)
-        with unobserved():
-            ledger = Ledger(file, device, embed_weights)
+        ledger = Ledger(file, device, embed_weights)
+        with ledger.working_unobserved():
             _name_weights(ledger, weights or {})
         recording = Recording(ledger)
         stack.callback(setattr, recording, "_ledger", None)
         for name, tensor in (inputs or {}).items():
             recording.input(name, tensor)
 
-        with intercepting(Operators(ledger, arch), Launches(ledger), device):
+        with intercepting(ledger, arch):
             yield recording
 
-        with unobserved():
+        with ledger.working_unobserved():
             ledger.close()
         if not ledger.time:
             raise CaptureError(

@@ -1,6 +1,5 @@
 """The places where PyTorch and Triton are intercepted, for as long as a capture lasts."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
@@ -8,19 +7,16 @@ from typing import Any
 
 import torch
 import triton
-from torch._inductor.codecache import PyCodeCache
 from torch._inductor.runtime.static_triton_launcher import StaticallyLaunchedCudaKernel
 from torch._inductor.runtime.triton_heuristics import CachingAutotuner
-from torch.utils._python_dispatch import (
-    _disable_current_modes,
-    _get_current_dispatch_mode_stack,
-)
+from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 from torch.utils._pytree import tree_leaves
 from triton.runtime.autotuner import Autotuner
 
 from ._launches import Launches
+from ._ledger import Ledger
 from ._operators import Operators
-from ._storage import has_own_memory, storages, whole
+from ._storage import generated_scopes, has_own_memory, storages, whole
 
 
 @contextmanager
@@ -34,16 +30,9 @@ def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
 
 
 @contextmanager
-def unobserved() -> Iterator[None]:
-    """For the capture's own work with tensors."""
-    with _disable_current_modes(), torch.no_grad():
-        yield
+def intercepting(ledger: Ledger, arch: str) -> Iterator[None]:
+    operators, launches = Operators(ledger, arch), Launches(ledger)
 
-
-@contextmanager
-def intercepting(
-    operators: Operators, launches: Launches, device: torch.device
-) -> Iterator[None]:
     def is_observed() -> bool:
         """False on other threads, and while PyTorch compiles."""
         return operators in _get_current_dispatch_mode_stack()
@@ -54,14 +43,14 @@ def intercepting(
     def triton_launch(self: Any, *arguments: Any) -> None:
         if not is_observed():
             return launch(self, *arguments)  # type: ignore[no-any-return]
-        with unobserved():
+        with ledger.working_unobserved():
             launches.by_triton(self, arguments, lambda: launch(self, *arguments))
 
     def inductor_launcher(static: Any) -> Any:
         real = torch._C._StaticCudaLauncher
 
         def static_launch(*arguments: Any) -> None:
-            with unobserved():
+            with ledger.working_unobserved():
                 launches.by_inductor(
                     static, arguments, lambda: real._launch_kernel(*arguments)
                 )
@@ -77,7 +66,7 @@ def intercepting(
         def run(*arguments: Any, **keywords: Any) -> Any:
             if not is_observed():
                 return benchmark(*arguments, **keywords)
-            with unobserved():
+            with ledger.working_unobserved():
                 values = [
                     getattr(v, "base", v) for v in tree_leaves((arguments, keywords))
                 ]
@@ -101,7 +90,8 @@ def intercepting(
         ]
         for replacement in replacements:
             stack.enter_context(_replaced(*replacement))
-        stack.enter_context(_visible_allocations(device))
+        stack.enter_context(_visible_allocations(ledger.device))
+        stack.enter_context(ledger.foreign.listening(ledger.device))
         stack.enter_context(operators)
         yield
 
@@ -117,14 +107,9 @@ def _visible_allocations(device: torch.device) -> Iterator[None]:
 
     def swap(old: object, new: object) -> None:
         setattr(guards, f"_{name}", new)
-        generated = [
-            m
-            for n, m in list(sys.modules.items())
-            if n.startswith("torch._inductor.runtime.compile_tasks.")
-        ]
-        for module in [*PyCodeCache.modules, *generated]:
-            if vars(module).get(name) is old:
-                setattr(module, name, new)
+        for scope in generated_scopes():
+            if scope.get(name) is old:
+                scope[name] = new
 
     swap(hidden, visible)
     try:

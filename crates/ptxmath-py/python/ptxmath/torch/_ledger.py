@@ -4,27 +4,32 @@ A storage becomes a buffer when a step first needs it. From then on its fingerpr
 before and after each step that is given it, so that no write goes unrecorded, whoever made it.
 """
 
+import gc
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
 import torch
+from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils.weak import WeakIdKeyDictionary
 
 from ._file import CaptureFile, Json, digest
+from ._foreign import ForeignKernels
 from ._storage import (
     Fingerprint,
     Fingerprints,
     Storage,
     dtype_name,
-    living_tensors,
+    generated_scopes,
     over,
     raw,
     storages,
+    tensors_among,
     whole,
 )
 
+PARTS = "kernels", "buffers", "weights", "inputs", "constants", "steps", "outputs"
 UNSEEN = "work outside PyTorch's operators and Triton"
 
 
@@ -43,20 +48,34 @@ class State:
 class Ledger:
     def __init__(self, file: CaptureFile, device: torch.device, embeds: bool) -> None:
         self.file, self.device, self._embeds = file, device, embeds
-        parts = (
-            "kernels",
-            "buffers",
-            "weights",
-            "inputs",
-            "constants",
-            "steps",
-            "outputs",
-        )
-        self.manifest: dict[str, list[Json]] = {part: [] for part in parts}
+        self.manifest: dict[str, list[Json]] = {part: [] for part in PARTS}
         self._fingerprints = Fingerprints(device)
         self._suspect = UNSEEN
         self._states = WeakIdKeyDictionary()
-        self.note_existing(living_tensors(device))
+        self.foreign = ForeignKernels()
+        self.note_existing(tensors_among(gc.get_objects(), device))
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Around a hook. Foreign kernels that ran since the last one become a trusted step."""
+        self.foreign.hooks += 1
+        try:
+            if name := self.foreign.take():
+                everything = [
+                    whole(s) for s in list(self._states.keys()) if self.knows(s)
+                ]
+                written = [whole(storage) for storage, _ in self.changed(everything)]
+                self._begin_all(written)
+                self.add_trusted(name, None, [], written)
+            yield
+        finally:
+            self.foreign.hooks -= 1
+
+    @contextmanager
+    def working_unobserved(self) -> Iterator[None]:
+        """Around a hook whose own operators would otherwise be captured."""
+        with _disable_current_modes(), torch.no_grad(), self.working():
+            yield
 
     @property
     def time(self) -> int:
@@ -80,6 +99,14 @@ class Ledger:
         self._states[storage] = State(
             size, self._fingerprints.of_zeros(storage), is_blank=True
         )
+
+    def forget(self, storage: Storage) -> bool:
+        """Drops a storage that is about to be overwritten, unless a step or a name needs it."""
+        state = self._states.get(storage)
+        if state is not None and (state.buffer is not None or state.named):
+            return False
+        self._states.pop(storage, None)
+        return True
 
     def knows(self, storage: Storage) -> bool:
         state = self._states.get(storage)
@@ -106,23 +133,22 @@ class Ledger:
 
     def prepare(
         self,
-        tensors: Iterable[torch.Tensor],
+        tensors: Sequence[torch.Tensor],
         cause: tuple[list[Json], list[torch.Tensor]] | None = None,
     ) -> None:
         """Gives each tensor a buffer. A change that no step explains becomes a trusted step.
 
         `cause` is all that such a step can have read, hashed and as tensors, where that is known.
         """
-        needed, changed = storages(tensors), []
-        for storage, now in zip(needed, self._fingerprints.of(needed), strict=True):
+        if not all(map(self.knows, storages(tensors))):
+            # What was compiled during the capture has brought its own constants.
+            values = (value for scope in generated_scopes() for value in scope.values())
+            self.note_existing(tensors_among(values, self.device))
+        for storage in storages(tensors):
             if not self.knows(storage):
                 self._states[storage] = State(storage.nbytes(), None, is_blank=True)
-            state = self._states[storage]
-            if state.buffer is None:
-                self._begin(storage, state)
-            if state.fingerprint != now and state.size:
-                changed.append(whole(storage))
-        if changed:
+        self._begin_all(tensors)
+        if changed := [whole(s) for s, _ in self.changed(tensors) if s.nbytes()]:
             hashed, read = cause or (None, [])
             self.add_trusted(self._suspect, hashed, read, changed)
 
@@ -220,7 +246,7 @@ class Ledger:
             return has_input or state.buffer is not None
 
         states = list(self._states.items())
-        self.prepare(whole(storage) for storage, state in states if matters(state))
+        self.prepare([whole(storage) for storage, state in states if matters(state)])
 
     def _extend_lives(self, tensors: Iterable[torch.Tensor]) -> None:
         for storage in storages(tensors):
@@ -230,6 +256,11 @@ class Ledger:
 
     def _stored(self, tensor: torch.Tensor) -> Json:
         return {"tensor": self.view(tensor), "sha256": self.file.store(raw(tensor))}
+
+    def _begin_all(self, tensors: Iterable[torch.Tensor]) -> None:
+        for storage in storages(tensors):
+            if self._states[storage].buffer is None:
+                self._begin(storage, self._states[storage])
 
     def _begin(self, storage: Storage, state: State) -> None:
         """Makes a buffer that starts with what the storage holds, unless that is blank."""

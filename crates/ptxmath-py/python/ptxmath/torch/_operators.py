@@ -1,7 +1,8 @@
 """Turns each of PyTorch's own operators into a step: a copy, a fill, a product, or a trusted one."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import cache
+from typing import Any, TypeAlias
 
 import torch
 from torch._C import DispatchKey
@@ -12,7 +13,9 @@ from .._native import CaptureError
 from ._file import Json
 from ._ledger import Ledger
 from ._products import PRODUCTS, Products
-from ._storage import dtype_name, has_own_memory, raw, storages, whole
+from ._storage import dtype_name, has_own_memory, raw, shares_memory, storages, whole
+
+Tensors: TypeAlias = list[torch.Tensor]
 
 ALLOCATIONS = {"empty", "empty_like", "empty_strided", "empty_permuted"}
 ALLOCATIONS |= {"new_empty", "new_empty_strided"}
@@ -40,13 +43,17 @@ class Call:
         return [self.named.get(argument.name) for argument in written]
 
     def read(self) -> list[Any]:
-        return [self.named.get(a.name) for a in self.schema if not a.is_out]
+        # These take only the shape of `self`, or overwrite it.
+        ignored = "self" if self.name in FILLS or self.name == "copy_" else None
+        read = [a.name for a in self.schema if not a.is_out and a.name != ignored]
+        return [self.named.get(name) for name in read]
 
 
 class Operators(TorchDispatchMode):  # type: ignore[misc]
     def __init__(self, ledger: Ledger, arch: str) -> None:
         super().__init__()
         self._ledger, self._products = ledger, Products(arch)
+        self._backend = getattr(DispatchKey, ledger.device.type.upper())
 
     @classmethod
     def ignore_compile_internals(cls) -> bool:
@@ -63,8 +70,12 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
         if any(kind is not torch.Tensor for kind in types):
             # The subclass comes back with the plain tensors that it stands for.
             return NotImplemented
-        call = Call(operator, args, kwargs or {})
-        if operator.has_kernel_for_dispatch_key(DispatchKey.CompositeImplicitAutograd):
+        with self._ledger.working():
+            return self._dispatch(Call(operator, args, kwargs or {}))
+
+    def _dispatch(self, call: Call) -> Any:
+        operator, args = call.operator, call.args
+        if _is_composite(operator, self._backend):
             # Only under `inference_mode` does one such as `linear` arrive whole.
             with self:
                 return operator._op_dk(
@@ -84,7 +95,7 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
             return self._custom(call)
         return self._builtin(call)
 
-    def _tensors(self, values: Any) -> list[torch.Tensor]:
+    def _tensors(self, values: Any) -> Tensors:
         """Those on the captured device."""
         device, found = self._ledger.device, []
         for value in tree_leaves(values):
@@ -103,9 +114,7 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
         ledger, tensors = self._ledger, self._tensors(list(call.named.values()))
         ledger.prepare(tensors)
         start, reads = ledger.time, [ledger.hashed(tensor) for tensor in tensors]
-        backend = torch._C.DispatchKeySet(
-            getattr(DispatchKey, ledger.device.type.upper())
-        )
+        backend = torch._C.DispatchKeySet(self._backend)
         with self, ledger.suspecting(call.name):
             result = call.operator.redispatch(backend, *call.args, **call.kwargs)
         known = (reads, tensors) if ledger.time == start else None
@@ -116,23 +125,21 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
     def _builtin(self, call: Call) -> Any:
         ledger = self._ledger
         mutated, read = self._tensors(call.mutated()), self._tensors(call.read())
-        if call.name in FILLS | COPIES:
-            # These take only the shape of `self`, or overwrite it.
-            is_source = call.name in {"_to_copy", "clone", "lift_fresh_copy"}
-            read = self._tensors(
-                [
-                    v
-                    for n, v in call.named.items()
-                    if is_source or n not in {"self", "out"}
-                ]
+        is_plain = call.name in FILLS | COPIES or call.name in PRODUCTS
+        leaves_reads = is_plain and not any(shares_memory(t, read) for t in mutated)
+        # Of a tensor that is wholly overwritten, what an earlier run left need not be stored.
+        kept = [
+            tensor
+            for tensor in mutated
+            if not (
+                leaves_reads
+                and _fills_its_storage(tensor)
+                and ledger.forget(tensor.untyped_storage())
             )
-        ledger.prepare(mutated + read)
-        is_plain = call.name in FILLS | COPIES | PRODUCTS.keys()
-        # The others may change what they read. Hashing these is put off, as it is seldom needed.
-        is_lazy = is_plain and not set(map(id, storages(read))) & set(
-            map(id, storages(mutated))
-        )
-        reads = None if is_lazy else [ledger.hashed(tensor) for tensor in read]
+        ]
+        ledger.prepare(kept + read)
+        # Only a trusted step needs these, so they are put off where that is safe.
+        reads = None if leaves_reads else [ledger.hashed(tensor) for tensor in read]
 
         result = call.run()
 
@@ -142,41 +149,34 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
             ledger.note_existing(new)
             return result
         ledger.admit(new)
-        is_dense = all(map(_fills_its_storage, new))
-        if (
-            is_plain
-            and is_dense
-            and len(results) == 1
-            and self._explain(call, read, results[0])
-        ):
+        is_simple = is_plain and len(results) == 1 and all(map(_fills_its_storage, new))
+        if is_simple and self._explain(call, read, results[0]):
             return result
-        if reads is None:
-            reads = [ledger.hashed(tensor) for tensor in read]
-        declared = [t for t in mutated if not any(t is other for other in new)]
-        declared += [
-            t if _fills_its_storage(t) else whole(t.untyped_storage()) for t in new
-        ]
-        others = {id(storage) for storage, _ in ledger.changed(read)} - set(
-            map(id, storages(declared))
-        )
-        written = declared + [whole(s) for s in storages(read) if id(s) in others]
-        if any(tensor.numel() for tensor in written):
-            ledger.add_trusted(str(call.operator), reads, read, written)
+        reads = reads or [ledger.hashed(tensor) for tensor in read]
+        name = str(call.operator)
+        if written := self._written(read, mutated, new):
+            ledger.add_trusted(name, reads, read, written)
         elif read and not results and result is not None:
-            ledger.add_step(
-                {"read": {"name": str(call.operator), "reads": reads}}, read
-            )
+            ledger.add_step({"read": {"name": name, "reads": reads}}, read)
         return result
 
-    def _explain(self, call: Call, read: list[torch.Tensor], to: torch.Tensor) -> bool:
+    def _written(self, read: Tensors, mutated: Tensors, new: Tensors) -> Tensors:
+        """What a trusted step has to store."""
+        written = [tensor for tensor in mutated if not shares_memory(tensor, new)]
+        written += [
+            t if _fills_its_storage(t) else whole(t.untyped_storage()) for t in new
+        ]
+        # Some operators, such as a batch norm, change an argument without saying so.
+        changed = [whole(storage) for storage, _ in self._ledger.changed(read)]
+        written += [tensor for tensor in changed if not shares_memory(tensor, written)]
+        return [tensor for tensor in written if tensor.numel()]
+
+    def _explain(self, call: Call, read: Tensors, to: torch.Tensor) -> bool:
         """Adds a step that recomputes `to`, if there is one."""
-        ledger, given = (
-            self._ledger,
-            [t for t in tree_leaves(call.read()) if isinstance(t, torch.Tensor)],
-        )
+        ledger = self._ledger
         if to.numel() == 0:
             return True
-        if any(tensor.is_conj() or tensor.is_neg() for tensor in [*given, to]):
+        if any(tensor.is_conj() or tensor.is_neg() for tensor in [*read, to]):
             return False
         if call.name in PRODUCTS:
             product = self._products.explain(call.operator, call.named, to)
@@ -201,8 +201,17 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
         return True
 
 
+@cache
+def _is_composite(operator: Any, backend: DispatchKey) -> bool:
+    """Whether it only calls other operators."""
+    name, has = operator.name(), torch._C._dispatch_has_kernel_for_dispatch_key
+    if not torch._C._dispatch_has_kernel(name):
+        return False
+    return has(name, DispatchKey.CompositeImplicitAutograd) and not has(name, backend)
+
+
 def _pairs(
-    call: Call, read: list[torch.Tensor], to: torch.Tensor
+    call: Call, read: Tensors, to: torch.Tensor
 ) -> list[tuple[torch.Tensor, torch.Tensor]]:
     """What a copy takes, and where it puts each part."""
     axis = call.named.get("dim", 0)

@@ -14,7 +14,7 @@ from .._eval import eval as evaluate
 from .._matmul import matmul
 from .._native import TensorCore
 from ._file import Json
-from ._storage import raw, storages
+from ._storage import raw, shares_memory
 
 Operands: TypeAlias = dict[str, torch.Tensor]
 
@@ -51,9 +51,7 @@ class Products:
         roles = PRODUCTS[operator._opname]
         given = {role: arguments[name] for role, name in roles.items()}
         is_scaled = arguments.get("alpha", 1) != 1 or arguments.get("beta", 1) != 1
-        is_in_place = len(storages([*given.values(), to])) == len(
-            storages(given.values())
-        )
+        is_in_place = shares_memory(to, given.values())
         are_floats = all(tensor.dtype in CHAINS for tensor in [*given.values(), to])
         if is_scaled or is_in_place or not are_floats or not given["a"].numel():
             return None

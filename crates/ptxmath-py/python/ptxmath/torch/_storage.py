@@ -1,11 +1,12 @@
 """The memory behind tensors: its bytes, and a quick way to see whether they have changed."""
 
-import gc
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import torch
+from torch._inductor.codecache import PyCodeCache
 
 from .._arrays import Array
 
@@ -62,10 +63,19 @@ def storages(tensors: Iterable[torch.Tensor]) -> list[Storage]:
     return list({id(storage): storage for storage in every}.values())
 
 
-def living_tensors(device: torch.device) -> Iterator[torch.Tensor]:
-    for value in gc.get_objects():
-        if has_own_memory(value) and value.device == device:
-            yield value
+def shares_memory(tensor: torch.Tensor, others: Iterable[torch.Tensor]) -> bool:
+    return any(tensor.untyped_storage() is other.untyped_storage() for other in others)
+
+
+def tensors_among(values: Iterable[Any], device: torch.device) -> list[torch.Tensor]:
+    return [v for v in values if has_own_memory(v) and v.device == device]
+
+
+def generated_scopes() -> list[dict[str, Any]]:
+    """The globals of each module that Inductor has written."""
+    prefix = "torch._inductor.runtime.compile_tasks."
+    named = [m for name, m in list(sys.modules.items()) if name.startswith(prefix)]
+    return [vars(module) for module in [*PyCodeCache.modules, *named]]
 
 
 class Fingerprints:
