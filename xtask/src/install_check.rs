@@ -7,7 +7,7 @@ use xshell::{Shell, cmd};
 
 use crate::{install, python, toolkit, workspace_root};
 
-const LIBRARIES: [&str; 9] = [
+const LIBRARIES: [&str; 10] = [
     "ptxmath",
     "ptxmath-arch",
     "ptxmath-device",
@@ -15,6 +15,7 @@ const LIBRARIES: [&str; 9] = [
     "ptxmath-gen",
     "ptxmath-image",
     "ptxmath-kernels",
+    "ptxmath-replay",
     "ptxmath-syntax",
     "ptxmath-validate",
 ];

@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish};
-use ptxmath_replay::{DType, Error, Options, Report, Selection, Tensor};
+use ptxmath_replay::{Control, DType, Error, Options, Report, Selection, Tensor};
 use pyo3::create_exception;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -52,6 +52,8 @@ struct Settings {
     progress: bool,
     max_memory: Option<u64>,
     threads: usize,
+    /// Whether to, and whether strictly.
+    sanitize: (bool, bool),
 }
 
 type Kept<'py> = HashMap<String, (&'static str, Vec<usize>, Bound<'py, PyByteArray>)>;
@@ -84,9 +86,11 @@ impl Capture {
         py: Python<'py>,
         settings: Settings,
     ) -> PyResult<(String, String, Kept<'py>)> {
-        let Settings { weights, inputs, keep, swap, strict, progress, max_memory, threads } =
-            settings;
-        let options = Options::new().swap(swap).strict(strict).threads(threads);
+        let Settings { weights, inputs, keep, swap, strict, progress, max_memory, .. } = settings;
+        let (sanitizes, is_strict) = settings.sanitize;
+        let control = Control::new().sanitize(sanitizes).sanitize_strictly(is_strict);
+        let options =
+            Options::new().swap(swap).strict(strict).threads(settings.threads).control(control);
         let options = max_memory.into_iter().fold(options, Options::max_memory);
         let options = weights.into_iter().fold(options, Options::weights);
         let mut options = keep.iter().map(|text| text.as_str().into()).fold(options, Options::keep);

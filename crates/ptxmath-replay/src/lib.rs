@@ -23,5 +23,6 @@ pub use dtype::DType;
 pub use error::Error;
 pub use listing::{Listing, NamedTensor, StepSummary, StepTensor};
 pub use options::{Options, Selection};
-pub use report::{Mismatch, Report, Verdict};
+pub use ptxmath_exec::Control;
+pub use report::{Hazard, Mismatch, Report, Verdict};
 pub use tensor::Tensor;

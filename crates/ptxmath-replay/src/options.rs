@@ -37,6 +37,7 @@ pub struct Options<'a> {
     pub(crate) swap: bool,
     pub(crate) strict: bool,
     pub(crate) max_memory: u64,
+    control: Control<'a>,
     threads: usize,
     cancel: Option<&'a AtomicBool>,
     pub(crate) progress: Option<&'a (dyn Fn(usize, usize) + Sync)>,
@@ -52,6 +53,7 @@ impl<'a> Options<'a> {
             swap: false,
             strict: false,
             max_memory: DEFAULT_MAX_MEMORY,
+            control: Control::new(),
             threads: 0,
             cancel: None,
             progress: None,
@@ -93,6 +95,12 @@ impl<'a> Options<'a> {
         Self { max_memory, ..self }
     }
 
+    /// Launches kernels with this, for its sanitizer, step budget and printing. What the sanitizer
+    /// finds goes into [`Report::hazards`](crate::Report::hazards), and the replay goes on.
+    pub fn control(self, control: Control<'a>) -> Self {
+        Self { control, ..self }
+    }
+
     /// Computes on at most this many threads, which changes no bit. 0 is one for each core.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads, ..self }
@@ -108,8 +116,8 @@ impl<'a> Options<'a> {
         Self { progress: Some(progress), ..self }
     }
 
-    pub(crate) fn control(&self) -> Control<'a> {
-        let control = Control::new().threads(self.threads);
+    pub(crate) fn launch_control(&self) -> Control<'a> {
+        let control = self.control.threads(self.threads);
         self.cancel.map_or(control, |flag| control.cancel_on(flag))
     }
 

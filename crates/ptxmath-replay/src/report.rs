@@ -47,6 +47,8 @@ pub struct Report {
     pub outputs: Vec<NamedTensor>,
     /// Kernels whose results a GPU need not repeat, or that rest on unmeasured arithmetic.
     pub warnings: Vec<String>,
+    /// What the sanitizer found, if it was on, at the first such launch of each kernel.
+    pub hazards: Vec<Hazard>,
     /// What [`Options::keep`](crate::Options::keep) asked for, as far as the replay came.
     #[serde(skip)]
     pub kept: BTreeMap<Selection, Tensor>,
@@ -93,6 +95,26 @@ impl fmt::Display for Mismatch {
     }
 }
 
+/// A finding of the sanitizer. A GPU need not give the same bits twice for a kernel that has one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Hazard {
+    /// The number of the step.
+    pub step: usize,
+    /// The name of its kernel.
+    pub name: String,
+    /// The [`name`](ptxmath_exec::HazardKind::name) of its kind.
+    pub kind: &'static str,
+    /// What the sanitizer says, on one line.
+    pub message: String,
+}
+
+impl fmt::Display for Hazard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "step {} (`{}`): {}", self.step, self.name, self.message)
+    }
+}
+
 /// How many of a long list are printed.
 const SHOWN: usize = 8;
 
@@ -126,6 +148,7 @@ impl fmt::Display for Report {
         };
         rows(f, "output", self.outputs.iter().map(output))?;
         rows(f, "warning", self.warnings.iter())?;
+        rows(f, "hazard", self.hazards.iter())?;
         rows(f, "mismatch", self.mismatches.iter())?;
         match self.verdict {
             Verdict::Agrees if *trusted == 0 => write!(f, "Every bit agrees."),

@@ -8,8 +8,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use ptxmath_replay::limits::DEFAULT_MAX_MEMORY;
-use ptxmath_replay::{Capture, Options, Selection, Verdict};
+use ptxmath_replay::{Capture, Control, Options, Selection, Verdict};
 
+use crate::execute::sanitize::Sanitizing;
 use crate::files::Pending;
 use crate::output::{self, Stdout, note};
 use crate::{Answer, progress};
@@ -38,7 +39,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "TENSOR=FILE", value_parser = assignment)]
     save: Vec<(String, String)>,
     /// List the steps and the named tensors, and run nothing.
-    #[arg(long, conflicts_with_all = ["weights", "input", "swap", "strict", "save"])]
+    #[arg(long, conflicts_with_all = ["weights", "input", "swap", "strict", "save", "sanitize"])]
     list: bool,
     /// Print the PTX that a step launches, and run nothing.
     #[arg(long, value_name = "STEP")]
@@ -50,6 +51,8 @@ pub(crate) struct Args {
     /// Host threads, which change no bit. The default is one for each core.
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
+    #[command(flatten)]
+    sanitizing: Sanitizing,
     /// Print JSON.
     #[arg(long)]
     json: bool,
@@ -74,6 +77,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
 fn replay(capture: &Capture, args: &Args) -> anyhow::Result<Answer> {
     let options = Options::new().swap(args.swap).strict(args.strict);
     let options = options.threads(args.threads.unwrap_or(0));
+    let options = options.control(args.sanitizing.apply(Control::new()));
     let options = options.max_memory(args.max_memory.saturating_mul(1 << 20));
     let mut options = args.weights.iter().fold(options, Options::weights);
     for (at, (name, value)) in args.input.iter().enumerate() {
@@ -112,5 +116,6 @@ fn replay(capture: &Capture, args: &Args) -> anyhow::Result<Answer> {
             writeln!(Stdout, "To compute what the GPU would give for yours, add --swap.")?;
         }
     }
-    Ok(if report.verdict == Verdict::Differs { Answer::No } else { Answer::Yes })
+    let is_sound = report.verdict != Verdict::Differs && report.hazards.is_empty();
+    Ok(if is_sound { Answer::Yes } else { Answer::No })
 }

@@ -12,6 +12,7 @@ mod gen_ptx;
 mod inspect;
 mod list;
 mod matmul;
+mod replay;
 mod shell;
 mod validate;
 

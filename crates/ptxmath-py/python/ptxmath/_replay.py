@@ -10,8 +10,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from . import _native
+from ._arguments import Sanitize, resources
 from ._arrays import Array, has_dtype, named_dtype
-from ._eval import chosen_threads
 from ._types import convert, native
 
 Path: TypeAlias = str | PathLike[str]
@@ -80,6 +80,7 @@ class Replay:
     constant_bytes: int
     swapped: list[str]
     warnings: list[str]
+    hazards: list[dict[str, Any]]
     mismatches: list[Mismatch]
     outputs: dict[str, Array] = field(repr=False)
     kept: dict[str, Array] = field(repr=False)
@@ -136,6 +137,7 @@ class Capture:
         swap: bool = False,
         strict: bool = False,
         keep: str | Iterable[str] = (),
+        sanitize: Sanitize = False,
         progress: bool = True,
         max_memory: int | None = None,
     ) -> Replay:
@@ -144,8 +146,10 @@ class Capture:
         `weights` are safetensors files or their folders. They and `inputs` must be the captured
         ones, unless `swap` lets them differ, and then nothing is compared. `strict` refuses trusted
         steps. `keep` names tensors to return beside the outputs, as `"STEP:TENSOR"` or
-        `"input:NAME"`. `max_memory` is in bytes. The progress bar shows only on a terminal.
+        `"input:NAME"`. `sanitize` lists the kernels' races in `hazards`. `max_memory` is in
+        bytes. The progress bar shows only on a terminal.
         """
+        threads, _, _, sanitizing = resources(None, None, sanitize)
         keep = [keep] if isinstance(keep, str) else list(keep)
         names = [output.name for output in self.outputs]
         paths = [weights] if isinstance(weights, (str, PathLike)) else list(weights)
@@ -157,7 +161,8 @@ class Capture:
             "strict": strict,
             "progress": progress,
             "max_memory": max_memory,
-            "threads": chosen_threads(),
+            "threads": threads,
+            "sanitize": sanitizing[:2],
         }
         report, text, tensors = self._native.replay(settings)
         arrays = {

@@ -123,6 +123,7 @@ fn first_report(capture: &Capture, options: &Options<'_>, given: &mut Given<'_>)
         mismatches,
         outputs: Vec::new(),
         warnings: Vec::new(),
+        hazards: Vec::new(),
     }
 }
 

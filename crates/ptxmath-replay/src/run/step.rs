@@ -101,7 +101,9 @@ impl Run<'_> {
         let arch = self.capture.manifest.arch;
         match operation {
             Operation::Launch(launch) => {
-                self.kernels.launch(index, launch, &mut self.buffers, self.options)?;
+                let hazards =
+                    self.kernels.launch(index, launch, &mut self.buffers, self.options)?;
+                self.report.hazards.extend(hazards);
             }
             Operation::Matmul(product) => {
                 let recipe = Recipe::of(product, arch)?;

@@ -1,6 +1,6 @@
 //! Each kind of step, in captures whose results are worked out by hand.
 
-use ptxmath_replay::{DType, Digest, Options, Tensor, Verdict};
+use ptxmath_replay::{Control, DType, Digest, Options, Tensor, Verdict};
 use serde_json::{Value, json};
 
 use crate::file::{File, assert_error, bytes};
@@ -109,6 +109,21 @@ fn a_kernel_reaches_only_the_buffers_that_its_step_names() {
     assert_error(file.replay(Options::new()), "step 0: `next`, line 4");
     file.manifest["steps"][0]["op"]["launch"]["reaches"] = json!([x]);
     assert_eq!(file.replay(Options::new()).unwrap().verdict, Verdict::Agrees);
+}
+
+#[test]
+fn the_sanitizer_reports_a_kernel_once_and_the_replay_goes_on() {
+    let mut file = File::empty();
+    let y = file.tensor("uint32", &[1]);
+    let mut op = launch(&mut file, json!([{"pointer": y}, {"pointer": y}]));
+    op["launch"]["grid"] = json!([2, 1, 1]);
+    file.step(op.clone(), &[(&y, &word(2))]);
+    file.step(op, &[(&y, &word(4))]);
+    assert_eq!(file.replay(Options::new()).unwrap().hazards, []);
+    let report = file.replay(Options::new().control(Control::new().sanitize(true))).unwrap();
+    assert_eq!((report.verdict, report.recomputed), (Verdict::Agrees, 2));
+    assert!(report.hazards.iter().all(|hazard| hazard.step == 0));
+    assert!(report.hazards[0].kind.contains("race"), "{report}");
 }
 
 #[test]
