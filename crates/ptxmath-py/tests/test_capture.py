@@ -1,5 +1,6 @@
 """Captures on a GPU, or without one on ptxmath's own Triton driver, and replays the result."""
 
+import contextlib
 import hashlib
 import re
 import runpy
@@ -23,8 +24,9 @@ needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
 
 @pytest.fixture(autouse=True, scope="module")
 def driver():
-    if not HAS_GPU:
-        pytest.importorskip("ptxmath.triton").install("sm_90a")
+    emulated = pytest.importorskip("ptxmath.triton").installed("sm_90a")
+    with contextlib.nullcontext() if HAS_GPU else emulated:
+        yield
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 import hashlib
 import json
+import re
+import runpy
 import subprocess
 import sys
 import zipfile
@@ -30,7 +32,10 @@ def test_a_replay_gives_the_outputs_and_any_other_tensor(capture):
     assert replay and replay.recomputed == len(capture.steps)
     assert str(replay).endswith("Every bit agrees.")
     logits = replay.outputs["logits"]
-    assert (logits.dtype.name, digest(logits)) == ("bfloat16", capture.outputs[0].sha256)
+    assert (logits.dtype.name, digest(logits)) == (
+        "bfloat16",
+        capture.outputs[0].sha256,
+    )
     assert replay.kept[f"{step}:3"].tobytes() == logits[:16].tobytes()
 
 
@@ -51,7 +56,11 @@ def test_a_flipped_bit_in_a_file_of_weights_is_named(capture, tmp_path):
             start = len(data)
             data += archive.read(f"blobs/{weight.sha256}")
             places = [start, len(data)]
-            header[weight.name] = {"dtype": "BF16", "shape": weight.shape, "data_offsets": places}
+            header[weight.name] = {
+                "dtype": "BF16",
+                "shape": weight.shape,
+                "data_offsets": places,
+            }
     text, file = json.dumps(header).encode(), tmp_path / "model.safetensors"
     file.write_bytes(len(text).to_bytes(8, "little") + text + data)
     assert capture.replay(tmp_path).weights_from_files == len(capture.weights)
@@ -59,7 +68,9 @@ def test_a_flipped_bit_in_a_file_of_weights_is_named(capture, tmp_path):
     data[header["layers.1.mix.bias"]["data_offsets"][0]] ^= 1
     file.write_bytes(len(text).to_bytes(8, "little") + text + data)
     replay = capture.replay([file])
-    assert [(m.kind, m.name) for m in replay.mismatches] == [("weight", "layers.1.mix.bias")]
+    assert [(m.kind, m.name) for m in replay.mismatches] == [
+        ("weight", "layers.1.mix.bias")
+    ]
     assert replay.recomputed == 0
 
 
@@ -68,11 +79,22 @@ def test_errors_name_their_cause(capture):
         ptxmath.Capture("absent.ptxcap")
     with pytest.raises(ptxmath.CaptureError, match="not a valid capture"):
         ptxmath.Capture(__file__)
-    with pytest.raises(ptxmath.CaptureError, match=r"int32 \[16\], and the capture needs int64"):
+    with pytest.raises(
+        ptxmath.CaptureError, match=r"int32 \[16\], and the capture needs int64"
+    ):
         capture.replay(inputs={"prompt": np.zeros(16, np.int32)})
     with pytest.raises(ptxmath.KernelFault, match="^step 2: .*out of bounds") as raised:
         capture.replay(inputs={"prompt": [999] * 16}, swap=True)
     assert (raised.value.step, raised.value.kind) == (2, "out-of-bounds")
+
+
+def test_the_examples_in_the_docs_hold(monkeypatch, tmp_path):
+    page = TINY.with_name("replay.md").read_text()
+    (tmp_path / "page.py").write_text(
+        "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
+    )
+    monkeypatch.chdir(TINY.parents[1])
+    assert runpy.run_path(str(tmp_path / "page.py"))["replay"].swapped == ["prompt"]
 
 
 def test_pytorch_is_not_imported():

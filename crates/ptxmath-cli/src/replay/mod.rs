@@ -20,6 +20,10 @@ use crate::{Answer, progress};
 /// The exit status is 0 if every bit agrees, or if `--swap` left nothing to compare, 1 if a bit
 /// differs, and 2 for an error.
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ptxmath replay run.ptxcap --weights my-model --strict
+  ptxmath replay run.ptxcap --weights my-model --input tokens=1,504,386,28 --swap --save logits=y.npy
+  ptxmath replay run.ptxcap --list")]
 pub(crate) struct Args {
     /// The .ptxcap file.
     file: PathBuf,

@@ -14,6 +14,7 @@ const PAGES: &[&str] = &[
     "docs/matmul.md",
     "docs/running-ptx.md",
     "docs/ptxas.md",
+    "docs/replay.md",
 ];
 
 #[test]

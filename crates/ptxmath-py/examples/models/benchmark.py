@@ -69,7 +69,9 @@ def needed_bytes(file: Path) -> tuple[int, int]:
 def main(args: argparse.Namespace) -> None:
     # A child's peak counts its parent's, so whatever is large happens in another process.
     helper = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-    print("layers threads  replay s  PyTorch s  ratio  peak MB  weights MB  activations MB")
+    print(
+        "layers threads  replay s  PyTorch s  ratio  peak MB  weights MB  activations MB"
+    )
     for file in args.files:
         capture = ptxmath.Capture(file)
         layers = sum("q_proj" in weight.name for weight in capture.weights)
@@ -78,7 +80,9 @@ def main(args: argparse.Namespace) -> None:
             helper.submit(seeded.save, capture.weights, Path(folder)).result()
             for threads in args.threads:
                 options = ["--weights", folder, "--threads", str(threads)]
-                ours, peak = replay([args.command, "replay", str(file), *options], args.runs)
+                ours, peak = replay(
+                    [args.command, "replay", str(file), *options], args.runs
+                )
                 tokens = capture.inputs[0].shape[1]
                 theirs = helper.submit(forward, layers, tokens, threads).result()
                 print(
@@ -90,7 +94,9 @@ def main(args: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", type=Path, nargs="+", help="captures of smollm2's prompt")
+    parser.add_argument(
+        "files", type=Path, nargs="+", help="captures of smollm2's prompt"
+    )
     parser.add_argument("--threads", type=int, nargs="+", default=[1])
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--command", default="ptxmath", help="a release build")

@@ -16,7 +16,7 @@ def weight(name: str, shape: Sequence[int]) -> NDArray[Any]:
     """bfloat16s: a norm's scales from 1 to 1.25, and others of either sign from 1/256 to 1/16."""
     count = int(np.prod(shape))
     words = np.random.PCG64(zlib.crc32(name.encode())).random_raw(count // 4 + 1)
-    bits = words.view(np.uint16)[:count].reshape(shape)
+    bits: NDArray[Any] = words.view(np.uint16)[:count].reshape(shape)
     is_scale = len(shape) == 1 and name.endswith("weight")
     bits = bits & 0x1F | 0x3F80 if is_scale else (bits & 0x81FF) + 0x3B80
     return bits.view(bfloat16)

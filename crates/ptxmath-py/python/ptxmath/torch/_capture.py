@@ -130,6 +130,8 @@ def _machine() -> tuple[torch.device, str, dict[str, str]]:
         "ptxmath": VERSION,
     }
     if device.type == "cuda":
+        if type(driver).__module__.startswith("ptxmath."):
+            raise CaptureError("a capture of the emulated GPU needs torch_cuda=False")
         environment["gpu"] = torch.cuda.get_device_name(device)
         environment["cuda"] = str(torch.version.cuda)
         environment["driver"] = "CUDA {}.{}".format(*devices()[0].driver_cuda_version)

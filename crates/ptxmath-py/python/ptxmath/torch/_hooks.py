@@ -55,10 +55,12 @@ def intercepting(ledger: Ledger, arch: str) -> Iterator[None]:
                     static, arguments, lambda: real._launch_kernel(*arguments)
                 )
 
-        observed = SimpleNamespace(
-            _launch_kernel=static_launch, _load_kernel=real._load_kernel
-        )
-        return observed if is_observed() else real
+        if not is_observed():
+            return real
+        others = {
+            name: getattr(real, name) for name in dir(real) if name.endswith("_kernel")
+        }
+        return SimpleNamespace(**others | {"_launch_kernel": static_launch})
 
     def undone(benchmark: Callable[..., Any]) -> Any:
         """An autotuner's trials are no part of the run, so what they write is put back."""

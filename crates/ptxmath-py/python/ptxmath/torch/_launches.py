@@ -2,6 +2,7 @@
 
 import gc
 import json
+import re
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from torch._inductor.runtime.runtime_utils import (
     triton_cache_dir,
     triton_hash_to_path_key,
 )
+from triton import knobs
 from triton.backends.nvidia.driver import TMA_DTYPE_DEVICE_TO_HOST
 from triton.compiler import CompiledKernel
 
@@ -67,7 +69,7 @@ class Launches:
         if compiled.hash not in self._kernels:
             ptx = compiled.asm.get("ptx")
             self._kernels[compiled.hash] = Kernel(
-                compiled.name, ptx, metadata.enable_fp_fusion
+                compiled.name, ptx, _fuses(metadata._asdict())
             )
         # The stream, the function, two kinds of metadata and two hooks follow the grid.
         (x, y, z), values = arguments[:3], arguments[9:]
@@ -110,7 +112,7 @@ class Launches:
         typed: list[tuple[str, Any]],
         run: Callable[[], None],
     ) -> None:
-        if 0 in shape["grid"]:
+        if min(shape["grid"]) <= 0:
             return run()
         ledger = self._ledger
         typed = [
@@ -132,7 +134,7 @@ class Launches:
             run()
             written = [whole(storage) for storage, _ in ledger.changed(tensors)]
             return ledger.add_trusted(kernel.name, reads, tensors, written)
-        launch = {"kernel": self._index(kernel, kernel.ptx)} | shape
+        launch: Json = {"kernel": self._index(kernel, kernel.ptx)} | shape
         launch["arguments"] = [self._argument(kind, value) for kind, value in typed]
         for tensor in reached:
             ledger.pin(tensor)
@@ -204,11 +206,21 @@ def _shape(grid: list[int], warps: int, shared_bytes: int) -> Json:
     }
 
 
+def _fuses(metadata: Json) -> bool:
+    """Whether ptxas was allowed to fuse multiplies into adds."""
+    forbids = re.search(
+        r"-fmad[= ]false|(-O|--opt-level[= ]) ?0", metadata["ptx_options"] or ""
+    )
+    return metadata["enable_fp_fusion"] and not (
+        forbids or knobs.nvidia.disable_ptxas_opt
+    )
+
+
 def _cached(name: str, folder: Path) -> Kernel:
     """Inductor keeps only a kernel's machine code, but Triton's cache has the rest."""
     for path in folder.glob("*.ptx"):
         metadata = json.loads(path.with_suffix(".json").read_text())
-        return Kernel(name, path.read_text(), metadata["enable_fp_fusion"])
+        return Kernel(name, path.read_text(), _fuses(metadata))
     return Kernel(name, None, True)
 
 
