@@ -31,6 +31,7 @@ def test_a_replay_gives_the_outputs_and_any_other_tensor(capture):
     replay = capture.replay(strict=True, keep=f"{step}:3")
     assert replay and replay.recomputed == len(capture.steps)
     assert str(replay).endswith("Every bit agrees.")
+    assert json.loads(replay.json)["capture"] == capture.sha256
     logits = replay.outputs["logits"]
     assert (logits.dtype.name, digest(logits)) == (
         "bfloat16",

@@ -41,8 +41,7 @@ impl Archive {
         ensure!(has(b"PK\x03\x04", 0), Invalid, "it does not begin as a .ptxcap file does");
         let is_whole = has(b"PK\x05\x06", bytes.saturating_sub(END_BYTES));
         ensure!(is_whole, Invalid, "it is cut short, or has something after its end");
-        let mut config = Config::default();
-        config.archive_offset = ArchiveOffset::Known(0);
+        let config = Config { archive_offset: ArchiveOffset::Known(0) };
         let zip = ZipArchive::with_config(config, source);
         Ok(Self { zip: Mutex::new(zip.map_err(|error| damaged("its index", error))?), bytes })
     }

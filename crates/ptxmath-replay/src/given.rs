@@ -44,7 +44,12 @@ impl<'a> Given<'a> {
         let (weights, wrong_weights): (Vec<_>, Vec<_>) =
             weights.into_iter().collect::<Result<_, _>>()?;
 
-        let used: HashSet<&String> = manifest.weights.iter().flat_map(|w| &w.names).collect();
+        // Naming a weight that no step is given does not count as using it.
+        let tensors = manifest.steps.iter().flat_map(|step| step.op.tensors());
+        let reached: HashSet<usize> = tensors.map(|tensor| tensor.buffer).collect();
+        let used = manifest.weights.iter().filter(|weight| reached.contains(&weight.tensor.buffer));
+        let used: HashSet<&String> = used.flat_map(|weight| &weight.names).collect();
+        ensure!(!has_files || !used.is_empty(), Options, "the capture uses none of your weights");
         let unused = files.keys().filter(|name| !used.contains(name));
         Ok(Self {
             weights,

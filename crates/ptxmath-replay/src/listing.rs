@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use ptxmath_arch::ArchId;
 use serde::Serialize;
 
-use crate::manifest::{Manifest, Operation, Stored};
+use crate::manifest::{Argument, Launch, Manifest, Operation, Stored, TensorMap};
 use crate::tensor::View;
 use crate::{Capture, DType, Digest};
 
@@ -53,6 +53,8 @@ pub struct StepSummary {
     pub kind: &'static str,
     /// The kernel, the instruction or the operator, or else the kind.
     pub name: String,
+    /// Its sizes and arguments, for people to read. `#2` stands for its tensor number 2.
+    pub detail: String,
     /// What it can touch, as [`Selection::Step`](crate::Selection::Step) numbers them.
     pub tensors: Vec<StepTensor>,
 }
@@ -69,6 +71,10 @@ pub struct StepTensor {
     pub dtype: DType,
     /// The length of each axis.
     pub shape: Vec<usize>,
+    /// Where in the buffer it starts, in bytes.
+    pub offset: usize,
+    /// Along each axis, in elements.
+    pub strides: Vec<usize>,
     /// Whether the step changed that buffer.
     pub written: bool,
 }
@@ -117,6 +123,8 @@ pub(crate) fn steps(manifest: &Manifest) -> impl ExactSizeIterator<Item = StepSu
             origin: origins.get(&tensor.buffer).map(|&name| name.clone()),
             dtype: tensor.dtype,
             shape: tensor.shape.clone(),
+            offset: tensor.offset,
+            strides: tensor.strides.clone(),
             written: written.contains(&tensor.buffer),
         };
         let name = match &step.op {
@@ -124,6 +132,49 @@ pub(crate) fn steps(manifest: &Manifest) -> impl ExactSizeIterator<Item = StepSu
             _ => manifest.name_of(step),
         };
         let tensors = step.op.tensors().into_iter().map(describe).collect();
-        StepSummary { kind: step.op.kind(), name: name.to_owned(), tensors }
+        StepSummary {
+            kind: step.op.kind(),
+            name: name.to_owned(),
+            detail: detail(&step.op),
+            tensors,
+        }
     })
+}
+
+fn detail(operation: &Operation) -> String {
+    match operation {
+        Operation::Launch(launch) => launch_detail(launch),
+        Operation::Matmul(product) => {
+            product.split_k_depth.map_or_else(String::new, |depth| format!("K split every {depth}"))
+        }
+        Operation::Fill { element, .. } => format!("with {}", number(&element.0)),
+        Operation::Trusted { reads: None, .. } => "may have read anything".to_owned(),
+        Operation::Copy { .. } | Operation::Read { .. } | Operation::Trusted { .. } => {
+            String::new()
+        }
+    }
+}
+
+fn launch_detail(launch: &Launch) -> String {
+    let Launch { grid, block, shared_bytes, .. } = launch;
+    let mut tensors = (0usize..).map(|number| format!("#{number}"));
+    let mut tensor = || tensors.next().unwrap_or_default();
+    let arguments = launch.arguments.iter().map(|argument| match argument {
+        Argument::Bytes(bytes) => number(&bytes.0),
+        Argument::Pointer(_) => tensor(),
+        Argument::Scratch(bytes) => format!("scratch of {bytes}"),
+        Argument::TensorMap(map) => {
+            let TensorMap { sizes, strides, box_sizes, .. } = &**map;
+            format!("map of {} {sizes:?} by {strides:?} in boxes of {box_sizes:?}", tensor())
+        }
+    });
+    let arguments = arguments.collect::<Vec<_>>().join(", ");
+    let cluster = launch.cluster.map_or_else(String::new, |size| format!(", cluster {size:?}"));
+    format!("grid {grid:?}, block {block:?}{cluster}, {shared_bytes} bytes shared: ({arguments})")
+}
+
+/// Little-endian bytes, in hex.
+fn number(bytes: &[u8]) -> String {
+    let digits = hex::encode(bytes.iter().rev().copied().collect::<Vec<_>>());
+    format!("0x{:0>1}", digits.trim_start_matches('0'))
 }

@@ -33,7 +33,7 @@ pub struct Report {
     pub weights_from_files: usize,
     /// The weights that were taken from the capture.
     pub weights_embedded: usize,
-    /// The tensors in the caller's files that the capture does not name.
+    /// The tensors in the caller's files that no step is given.
     pub unused_weights: Vec<String>,
     /// The size of the inputs.
     pub input_bytes: u64,

@@ -181,5 +181,6 @@ fn matmul(manifest: &Manifest, product: &Matmul) -> Result<(), Error> {
     );
     let products = a.shape.iter().fold(b.shape[2] as u64, |all, &n| all.saturating_mul(n as u64));
     ensure!(products <= MAX_PRODUCTS, TooLarge, "{products} products are over {MAX_PRODUCTS}");
+    name(&product.instruction)?;
     Recipe::of(product, manifest.arch).map(drop)
 }

@@ -38,6 +38,9 @@ pub(super) fn print(capture: &Capture) -> io::Result<()> {
     for (index, step) in capture.steps().enumerate() {
         let name = if step.name == step.kind { String::new() } else { format!(" {}", step.name) };
         writeln!(out, "step {index:<4} {}{name}", step.kind)?;
+        if !step.detail.is_empty() {
+            writeln!(out, "  {}", step.detail)?;
+        }
         for (number, tensor) in step.tensors.iter().enumerate() {
             let label = format!("{index}:{number}");
             write!(
@@ -45,6 +48,9 @@ pub(super) fn print(capture: &Capture) -> io::Result<()> {
                 "  {label:7} {} {:?} in buffer {}",
                 tensor.dtype, tensor.shape, tensor.buffer
             )?;
+            if tensor.offset != 0 {
+                write!(out, " at {}", tensor.offset)?;
+            }
             if let Some(origin) = &tensor.origin {
                 write!(out, " ({origin})")?;
             }

@@ -18,6 +18,7 @@ fn json_counts_the_steps_that_the_list_has() {
 
     let text = output(&mut ptxmath(&format!("{REPLAY} --list")), 0);
     assert!(text.contains("\ninput     prompt: int64 [16]\n") && text.contains("(head.weight)"));
+    assert!(text.contains("bytes shared: (#0, #1, #2, #3, #4, 0x10, 0x40, 0x0, 0x0)\n  2:0 "));
     assert!(output(&mut ptxmath(&format!("{REPLAY} --ptx 2")), 0).contains(".entry triton_"));
     assert_error(&format!("{REPLAY} --ptx 0"), "step 0 is no launch");
 }

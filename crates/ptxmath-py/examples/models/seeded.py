@@ -19,7 +19,7 @@ def weight(name: str, shape: Sequence[int]) -> NDArray[Any]:
     bits: NDArray[Any] = words.view(np.uint16)[:count].reshape(shape)
     is_scale = len(shape) == 1 and name.endswith("weight")
     bits = bits & 0x1F | 0x3F80 if is_scale else (bits & 0x81FF) + 0x3B80
-    return bits.view(bfloat16)
+    return np.asarray(bits.view(bfloat16))
 
 
 def tokens(seed: int, count: int, vocabulary: int) -> NDArray[np.int64]:

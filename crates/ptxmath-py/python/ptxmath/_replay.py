@@ -35,6 +35,8 @@ class StepTensor:
     origin: str | None
     dtype: str
     shape: tuple[int, ...]
+    offset: int
+    strides: tuple[int, ...]
     written: bool
 
 
@@ -44,6 +46,7 @@ class Step:
 
     kind: str
     name: str
+    detail: str
     tensors: tuple[StepTensor, ...]
 
 
@@ -65,7 +68,8 @@ class Mismatch:
 class Replay:
     """What a replay found. It prints as the command's report, and is true if every bit agrees.
 
-    `outputs` and `kept` hold what was computed here, as far as the replay came.
+    `outputs` and `kept` hold what was computed here, as far as the replay came. `json` is what
+    the command prints with `--json`.
     """
 
     verdict: Literal["agrees", "differs", "not-compared"]
@@ -84,6 +88,7 @@ class Replay:
     mismatches: list[Mismatch]
     outputs: dict[str, Array] = field(repr=False)
     kept: dict[str, Array] = field(repr=False)
+    json: str = field(repr=False)
     _text: str = field(repr=False)
 
     def __bool__(self) -> bool:
@@ -94,16 +99,16 @@ class Replay:
 
 
 def _named(tensors: list[dict[str, Any]]) -> list[NamedTensor]:
-    return [NamedTensor(**_with_tuple(tensor)) for tensor in tensors]
+    return [NamedTensor(**_with_tuples(tensor)) for tensor in tensors]
 
 
-def _with_tuple(tensor: dict[str, Any]) -> dict[str, Any]:
-    return tensor | {"shape": tuple(tensor["shape"])}
+def _with_tuples(tensor: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(v) if isinstance(v, list) else v for key, v in tensor.items()}
 
 
 def _step(step: dict[str, Any]) -> Step:
-    tensors = tuple(StepTensor(**_with_tuple(tensor)) for tensor in step["tensors"])
-    return Step(step["kind"], step["name"], tensors)
+    tensors = tuple(StepTensor(**_with_tuples(tensor)) for tensor in step["tensors"])
+    return Step(step["kind"], step["name"], step["detail"], tensors)
 
 
 class Capture:
@@ -174,6 +179,7 @@ class Capture:
             "mismatches": [Mismatch(**mismatch) for mismatch in fields["mismatches"]],
             "outputs": {name: arrays[name] for name in names if name in arrays},
             "kept": {name: arrays[name] for name in keep if name in arrays},
+            "json": report,
             "_text": text,
         }
         return Replay(**{name: fields[name] for name in Replay.__dataclass_fields__})

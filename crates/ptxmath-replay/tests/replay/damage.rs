@@ -49,7 +49,7 @@ fn a_manifest_that_unpacks_to_too_much_is_not_unpacked() {
 fn each_rule_of_the_format_is_enforced() {
     const LAUNCH: &str = "/steps/1/op/launch";
     const PRODUCT: &str = "/steps/4/op/matmul";
-    let cases: [(&str, &str, Value, &str); 30] = [
+    let cases: [(&str, &str, Value, &str); 31] = [
         ("", "version", json!(2), "version 2, and this release of ptxmath reads version 1"),
         ("", "path", json!("/etc/passwd"), "unknown field `path`"),
         ("", "steps", json!([]), "it has no steps"),
@@ -87,6 +87,7 @@ fn each_rule_of_the_format_is_enforced() {
         ("/steps/3/op/fill", "element", json!("00"), "is filled with 1 bytes"),
         ("/steps/5/op/copy/parts/0/to", "dtype", json!("int16"), "is copied to int16"),
         (PRODUCT, "instruction", json!("mma.m16n8k16.f32.f16.f16.f32"), "does not multiply"),
+        (PRODUCT, "instruction", json!("\rfma.rn.f32"), "not a printable name"),
         (PRODUCT, "split_k_depth", json!(5), "in step 4"),
         ("/steps/4/op/matmul/b", "shape", json!([1, 2, 1]), "times bfloat16 [1, 2, 1] is not"),
         ("", "arch", json!("sm_52"), "in step 4"),

@@ -18,7 +18,7 @@ fn save(path: &Path, tensors: &[(&str, u32)]) {
     fs::write(path, safetensors::serialize(views, None).unwrap()).unwrap();
 }
 
-/// `y` is one more than a weight of 5 that has two names. Another weight is 7.
+/// `y` is one more than a weight of 5 that has two names. Another, of 7, is given to no step.
 fn capture(embedded: bool) -> File {
     let mut file = File::empty();
     let [tied, other, y] = [(); 3].map(|()| file.tensor("uint32", &[1]));
@@ -47,7 +47,7 @@ fn shards_in_a_folder_give_a_tied_weight_by_either_name() {
         save(&first, tied);
         let report = capture(false).replay(Options::new().weights(folder.path())).unwrap();
         assert_eq!((report.verdict, report.weights_from_files), (Verdict::Agrees, 2));
-        assert_eq!(report.unused_weights, ["spare\\u{1b}"]);
+        assert_eq!(report.unused_weights, ["other", "spare\\u{1b}"]);
     }
     save(&first, &[("embed", 5), ("head", 4)]);
     let result = capture(false).replay(Options::new().weights(first).weights(second).swap(true));
@@ -88,6 +88,19 @@ fn a_checked_weight_cannot_be_buried_or_quietly_changed() {
     let step = &mut file.manifest["steps"][0];
     (step["op"]["launch"]["arguments"][1]["pointer"], step["wrote"]) = (other, json!([]));
     assert_error(file.replay(Options::new()), "not writable");
+}
+
+#[test]
+fn a_capture_that_brings_its_weights_as_constants_does_not_pass_for_yours() {
+    let folder = tempfile::tempdir().unwrap();
+    save(&folder.path().join("model.safetensors"), &[("head", 4), ("other", 7)]);
+    let mut file = capture(true);
+    let weight = file.manifest["weights"].as_array_mut().unwrap().remove(0);
+    file.push(
+        "constants",
+        json!({"name": "c", "tensor": weight["tensor"], "sha256": weight["sha256"]}),
+    );
+    assert_error(file.replay(Options::new().weights(folder.path())), "uses none of your weights");
 }
 
 #[test]
