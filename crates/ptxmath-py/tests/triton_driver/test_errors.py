@@ -68,6 +68,7 @@ def test_a_failed_assertion():
     with pytest.raises(ptxmath.KernelFault, match="x is positive") as caught:
         kernel[(1,)](torch.zeros(1))
     assert "tl.device_assert" in last_lines(caught.value)[0]
+    assert "device-side assert triggered" in str(caught.value)
 
 
 def test_unsupported_ptx_names_its_line():

@@ -57,6 +57,9 @@ def name_tensors(fault: KernelFault, pointers: Pointers, regions: list[Region]) 
         message += (
             f" (a null pointer stands for the empty {' and '.join(pointers.empty)})"
         )
+    if getattr(fault, "assertion_origin", None):
+        # Suites that were written for a GPU look for CUDA's words.
+        message += " (device-side assert triggered)"
     fault.args = (message,)
     fault.tensor = named[0].replace("`", "") if named else None  # type: ignore[attr-defined]
 
