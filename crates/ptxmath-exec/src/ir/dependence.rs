@@ -57,7 +57,10 @@ impl Dependence {
         let has = |word| name.split('.').any(|own| own == word);
         let result = instruction.results()[0];
         let types = || operands.iter().copied().chain([result]);
-        let is_pair = |ty| matches!(ty, Type::F16x2 | Type::Bf16x2 | Type::U16x2 | Type::S16x2);
+        let is_pair = |ty| {
+            use Type::*;
+            matches!(ty, F16x2 | Bf16x2 | U16x2 | S16x2 | E4m3x2 | E5m2x2)
+        };
         let wraps = !has("sat") && !types().any(Type::is_float);
         match instruction.opcode() {
             "selp" => Self::Select,

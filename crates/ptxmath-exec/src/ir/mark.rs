@@ -49,6 +49,7 @@ pub(crate) enum RegisterUse {
     Other {
         reads: Vec<Reg>,
         writes: Vec<Reg>,
+        is_sum: bool,
     },
 }
 

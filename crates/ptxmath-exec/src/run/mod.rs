@@ -109,7 +109,7 @@ impl Stop {
 
 /// Compiles the loops of an `#[inline(always)]` closure for the host's widest vectors.
 #[inline(always)]
-fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+pub(crate) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     // Asking for each feature again would take as long as a small step.
     static BEST: LazyLock<Backend> = LazyLock::new(Backend::best);
     BEST.accelerate(work)

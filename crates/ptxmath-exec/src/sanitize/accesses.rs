@@ -92,9 +92,7 @@ impl Sanitizer {
         size: usize,
         byte: impl Fn(usize, usize) -> u8,
     ) {
-        for (_, at) in self.located.each(&self.located.global) {
-            self.global.preserve(at, size, probe.regions);
-        }
+        self.global.preserve_each(&self.located, size, probe.regions);
         for (is_shared, threads) in [(true, self.located.shared), (false, self.located.global)] {
             if threads.is_empty() {
                 continue;

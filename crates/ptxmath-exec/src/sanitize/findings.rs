@@ -26,6 +26,8 @@ pub(super) struct Finding {
     /// None for a hazard that takes only one action.
     pub(super) first: Stamp,
     pub(super) second: Stamp,
+    /// For a race with a load, a use of the loaded value.
+    pub(super) used: Stamp,
     pub(super) subject: Subject,
     /// For a race it follows from the two accesses.
     pub(super) missing: Option<&'static str>,
@@ -56,6 +58,7 @@ impl Finding {
             kind,
             first,
             second,
+            used: Stamp::default(),
             subject,
             missing: Some(missing),
             count: 0,
@@ -102,10 +105,11 @@ impl Findings {
     }
 
     /// Makes this case the example, unless the race has one that matters already.
-    fn confirm(&mut self, place: usize, stamps: [Stamp; 2], at: Location) {
+    fn confirm(&mut self, place: usize, stamps: [Stamp; 2], at: Location, used: Stamp) {
         let finding = &mut self.all[place];
         if !std::mem::replace(&mut finding.is_confirmed, true) {
             ([finding.first, finding.second], finding.subject) = (stamps, Subject::Memory(at));
+            finding.used = used;
         }
     }
 
@@ -166,7 +170,7 @@ impl Sanitizer {
             if is_load(later) {
                 return true;
             } else if !is_load(earlier) {
-                self.findings.confirm(place, [earlier, later], at);
+                self.findings.confirm(place, [earlier, later], at, Stamp::default());
             } else if !self.foresight.is_complete {
                 finding.has_earlier_load = true;
                 if finding.count.is_multiple_of((finding.count / FORESEEN_IN_FULL + 1).pow(2) | 1) {
@@ -186,15 +190,15 @@ impl Sanitizer {
         cause: Cause,
         how: &'static str,
     ) {
+        let used = self.note(probe, how).by(thread);
         if cause.is_race() {
             let place = self.findings.race(cause.in_order(), cause.at, &self.history);
-            return self.findings.confirm(place, cause.in_order(), cause.at);
+            return self.findings.confirm(place, cause.in_order(), cause.at, used);
         }
         let (kind, missing) = match cause.at.home() {
             Home::AbsentLane => (HazardKind::Divergence, "the lane that the shuffle reads"),
             _ => (HazardKind::Uninitialised, "a write before the read"),
         };
-        let stamps = [cause.read, self.note(probe, how).by(thread)];
-        self.report(kind, stamps, missing, || Subject::Memory(cause.at));
+        self.report(kind, [cause.read, used], missing, || Subject::Memory(cause.at));
     }
 }

@@ -136,7 +136,8 @@ impl Stamp {
 impl History {
     /// For thread 0, now.
     pub(super) fn stamp(&mut self, site: Site) -> Stamp {
-        let number = *self.numbers.entry(site).or_insert_with(|| {
+        let number = self.numbers.get(&site).copied().unwrap_or_else(|| {
+            self.numbers.insert(site, self.sites.len());
             self.sites.push(site);
             self.sites.len() - 1
         });

@@ -18,8 +18,8 @@ pub(super) struct Freed(BTreeMap<usize, (usize, Stamp)>);
 /// Of other blocks to one block's shared memory.
 #[derive(Default)]
 pub(super) struct Visits {
-    /// The latest of each thread, by its block's rank and its number.
-    latest: BTreeMap<(usize, usize), (Stamp, Location)>,
+    /// The latest of each thread of the cluster, if it has made one.
+    latest: Vec<(Stamp, Location)>,
     /// Of the block's last thread.
     exit: Option<Stamp>,
 }
@@ -48,7 +48,10 @@ impl Sanitizer {
             let visits = &mut self.cluster.visits[rank];
             match visits.exit {
                 Some(exit) => self.report(HazardKind::Freed, [exit, stamp], BEFORE_EXIT, subject),
-                None => _ = visits.latest.insert((self.rank, stamp.thread()), (stamp, at)),
+                None => {
+                    visits.latest.resize(self.cluster_blocks * self.lanes, Default::default());
+                    visits.latest[self.rank * self.lanes + stamp.thread()] = (stamp, at);
+                }
             }
         } else if at.region() == Some(probe.regions.heap_index()) {
             let live = probe.regions.heap().holding(at.offset());
@@ -112,9 +115,8 @@ impl Sanitizer {
         let exit = self.note(probe, "exit").by(threads.first());
         let visits = Visits { exit: Some(exit), ..Visits::default() };
         let known = self.block.order.learnt(&Mask::first_lanes(self.lanes));
-        for (stamp, at) in
-            std::mem::replace(&mut self.cluster.visits[self.rank], visits).latest.into_values()
-        {
+        let latest = std::mem::replace(&mut self.cluster.visits[self.rank], visits).latest;
+        for (stamp, at) in latest.into_iter().filter(|visit| !visit.0.is_none()) {
             if !self.block.order.covers(&known, (self.history.agent(stamp), stamp), &self.history) {
                 self.report(HazardKind::Freed, [stamp, exit], BEFORE_EXIT, || Subject::Memory(at));
             }

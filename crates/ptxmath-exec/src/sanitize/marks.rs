@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::ir::{Body, Factor, Kind, Mark, MatrixOp, Op, Reg, RegisterUse};
+use crate::ir::{Body, Factor, Kind, Mark, MatrixOp, Op, Opcode, Reg, RegisterUse};
 
 /// The registers that a `wgmma` keeps reading, besides its accumulators.
 fn fragments(op: &Op) -> Option<&[Reg]> {
@@ -43,7 +43,7 @@ pub(crate) fn mark_registers(body: &mut Body) {
                     Some(RegisterUse::Move { to: writes, from: reads })
                 }
                 _ if reads.is_empty() && writes.is_empty() => None,
-                _ => Some(RegisterUse::Other { reads, writes }),
+                _ => Some(RegisterUse::Other { reads, writes, is_sum: op.has_opcode(Opcode::Add) }),
             };
             // A guard on the mark would keep its predicate alive, where ptxas may not.
             let mark = |used| {

@@ -20,6 +20,8 @@ pub(super) struct InFlight {
     /// By warpgroup, the time of its latest `wgmma`, and up to when they are done.
     issued: [Time; WARPGROUPS],
     done: [Time; WARPGROUPS],
+    /// Of the block's latest `wgmma.commit_group`.
+    pub(super) committed: Time,
 }
 
 /// The cause, if any, for each element or line of a matrix. It is empty while there is none.
@@ -214,7 +216,7 @@ impl Sanitizer {
             return groups.for_each(|group| self.block.in_flight.issued[group] = now);
         }
         for group in groups {
-            let InFlight { registers, issued, done } = &mut self.block.in_flight;
+            let InFlight { registers, issued, done, committed } = &mut self.block.in_flight;
             if issued[group] <= done[group] {
                 continue;
             }
@@ -232,7 +234,13 @@ impl Sanitizer {
                     }
                     None
                 }
-                RegisterUse::Other { reads, writes } => {
+                // For fp8, Triton adds up results that it has not even committed, and ptxas waits.
+                RegisterUse::Other { is_sum: true, .. }
+                    if *committed < issued[group] && !self.is_strict =>
+                {
+                    None
+                }
+                RegisterUse::Other { reads, writes, .. } => {
                     let read = |&reg: &Reg| Some((reg, user(reg).filter(is_written)?, "read"));
                     let write = |&reg: &Reg| Some((reg, user(reg)?, "write"));
                     reads.iter().find_map(read).or_else(|| writes.iter().find_map(write))

@@ -25,6 +25,7 @@ impl Sanitizer {
                 offset,
                 first: (!finding.first.is_none()).then(|| self.event(finding.first)),
                 second: self.event(finding.second),
+                reaches: (!finding.used.is_none()).then(|| self.event(finding.used)),
                 missing: missing.unwrap_or_else(|| self.missing([finding.first, finding.second])),
                 count: finding.count.max(1),
             }

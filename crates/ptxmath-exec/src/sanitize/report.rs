@@ -38,6 +38,8 @@ pub struct Hazard {
     pub first: Option<Event>,
     /// What came second.
     pub second: Event,
+    /// For a race with a load, a stored result, address or branch that the loaded value reaches.
+    pub reaches: Option<Event>,
     /// What the kernel lacks.
     pub missing: String,
     /// How often the launch repeats it.
@@ -153,6 +155,7 @@ impl fmt::Display for Hazard {
         for event in self.first.iter().chain([&self.second]) {
             write!(f, "\n  {event}")?;
         }
+        self.reaches.iter().try_for_each(|event| write!(f, "\n  the value reaches: {event}"))?;
         write!(f, "\n  missing: {}", self.missing)
     }
 }

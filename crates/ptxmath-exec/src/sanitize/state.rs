@@ -11,7 +11,7 @@ use super::lifetimes::{Freed, Visits};
 use super::multiplies::InFlight;
 use super::order::{Barriers, ClusterBarriers, Depth, Fences, Flags, Groups, Order, can_acquire};
 use super::races::{Conflict, Foresight, Shadow};
-use super::values::{Bytes, Cause, Columns, Exchanges, Locals, SharedVariables};
+use super::values::{Bytes, Cause, Columns, Detour, Exchanges, Locals, SharedVariables};
 use super::{Located, Touch};
 use crate::address::SHARED_START;
 use crate::ir::Mark;
@@ -54,6 +54,8 @@ pub(crate) struct Sanitizer {
     pub(super) touches: Vec<Touch>,
     /// Threads, with the tainted bits of an op's results.
     pub(super) computed: Vec<(usize, [u64; 2], Cause)>,
+    /// By thread.
+    pub(super) causes: Vec<Cause>,
 }
 
 #[derive(Default)]
@@ -86,6 +88,7 @@ pub(super) struct BlockState {
     pub(super) frames: Vec<Vec<Columns>>,
     pub(super) locals: Locals,
     pub(super) exchanges: Exchanges,
+    pub(super) detours: Vec<Detour>,
     pub(super) waits: Waits,
     pub(super) in_flight: InFlight,
     /// A mark that describes the next op.
@@ -136,6 +139,7 @@ impl Sanitizer {
             handovers: Vec::new(),
             touches: Vec::new(),
             computed: Vec::new(),
+            causes: Vec::new(),
         }
     }
 
@@ -189,7 +193,7 @@ impl Sanitizer {
         for (number, block) in (index * blocks as u64..).zip(&mut cluster.blocks) {
             block.order.reset(depth, number, threads);
             (block.barriers, block.fences, block.flags, block.groups) = Default::default();
-            (block.in_flight, block.mark) = Default::default();
+            (block.in_flight, block.mark, block.detours) = Default::default();
             block.waits.reset();
             block.exchanges.reset(self.lanes);
             block.proxy_fences.resize(self.lanes, 0);

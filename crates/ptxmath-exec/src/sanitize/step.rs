@@ -25,6 +25,9 @@ impl Sanitizer {
         if !meetings.is_empty() {
             meetings.drain(..).for_each(|meeting| self.meet(meeting));
         }
+        if !self.block.detours.is_empty() {
+            self.end_detours(probe);
+        }
         let op = probe.op;
         if let Kind::Eval(_) | Kind::DivisionScale { .. } | Kind::Move | Kind::Pack | Kind::Unpack =
             op.kind
@@ -45,9 +48,7 @@ impl Sanitizer {
                 wants_outcome
             }
             _ => {
-                if let Some(guard) = op.guard {
-                    self.require_trusted(probe, guard.predicate, &probe.whole.mask, "branch");
-                }
+                self.check_guard(probe);
                 !probe.active.warps.is_empty() && self.act(probe)
             }
         };
@@ -77,11 +78,11 @@ impl Sanitizer {
             Kind::Matrix(MatrixOp::Multiply(multiply)) => self.multiply(probe, multiply),
             &Kind::Matrix(MatrixOp::Load { ref access, transposed }) => {
                 self.load(probe, access, Shape::rows(&op.results, transposed));
-                self.sync_warps(probe);
+                self.note_matrix_access(probe);
             }
             &Kind::Matrix(MatrixOp::Store { ref access, transposed }) => {
                 self.store(probe, access, Shape::rows(&op.operands[1..], transposed));
-                self.sync_warps(probe);
+                self.note_matrix_access(probe);
             }
             Kind::Matrix(MatrixOp::Transpose) => self.transpose(probe),
             &Kind::Copy(copy) => return self.before_copy(probe, copy),
@@ -158,6 +159,13 @@ impl Sanitizer {
         self.end_waits(probe);
     }
 
+    fn note_matrix_access(&mut self, probe: &Probe) {
+        probe
+            .active
+            .words()
+            .for_each(|(warp, _)| self.block.barriers.warps_met[warp] = self.history.now);
+    }
+
     /// For an instruction that a warp carries out as one.
     fn sync_warps(&mut self, probe: &Probe) {
         for (warp, members) in probe.active.words() {
@@ -189,7 +197,10 @@ impl Sanitizer {
                 self.block.mark = Some(mark.clone());
             }
             Mark::Commit(queue) => {
-                self.block.groups[queue as usize].commit(threads, self.history.now)
+                self.block.groups[queue as usize].commit(threads, self.history.now);
+                if queue == Queue::Multiplies {
+                    self.block.in_flight.committed = self.history.now;
+                }
             }
             Mark::Wait(queue, pending) => {
                 for (threads, time) in self.block.groups[queue as usize].wait(threads, pending) {

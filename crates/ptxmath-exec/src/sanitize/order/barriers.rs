@@ -20,6 +20,8 @@ pub(in crate::sanitize) struct Barriers {
     pub(in crate::sanitize) exchanging: Mask,
     /// For each warpgroup, when its four warps last met for a `wgmma`.
     pub(in crate::sanitize) warpgroups_met: [Time; WARP / 4],
+    /// For each warp, its latest `ldmatrix` or `stmatrix`.
+    pub(in crate::sanitize) warps_met: [Time; WARP],
 }
 
 /// Of one cluster.
@@ -150,7 +152,7 @@ impl Sanitizer {
                 }
                 (MbarrierOp::Arrive { .. }, Engine::Thread) | (_, Engine::AsyncStore) => {
                     clock = self.arrival(&threads, access.order, Scope::Block);
-                    self.add_warpgroups(&threads, &mut clock);
+                    self.add_companions(&threads, &mut clock);
                 }
                 _ => {}
             }
@@ -162,8 +164,14 @@ impl Sanitizer {
         self.touches = touches;
     }
 
-    /// Kernels count on it: one thread frees a tile that all four warps read before a `wgmma`.
-    fn add_warpgroups(&self, threads: &Mask, clock: &mut Clock) {
+    /// Kernels count on it: one thread frees a tile that its warp read with `ldmatrix`, or that all
+    /// four warps read before a `wgmma`.
+    fn add_companions(&self, threads: &Mask, clock: &mut Clock) {
+        for (warp, &time) in self.block.barriers.warps_met.iter().enumerate() {
+            if threads.0[warp] != 0 && time > self.block.order.floor {
+                clock.join(&self.block.order.position(Engine::Thread, &only(warp, u32::MAX), time));
+            }
+        }
         let met = self.block.barriers.warpgroups_met;
         for (group, &time) in met.iter().enumerate().filter(|&(_, &time)| time > 0) {
             if threads.0[4 * group..][..4] != [0; 4] {

@@ -84,8 +84,19 @@ impl Depth {
         })
     }
 
-    pub(in crate::sanitize) fn knows(self, mut clock: &Clock, agent: Agent, time: Time) -> bool {
-        for place in (0..self.0).rev() {
+    pub(in crate::sanitize) fn knows(self, clock: &Clock, agent: Agent, time: Time) -> bool {
+        self.knows_all(clock, agent, 0, time)
+    }
+
+    /// A test that suffices for all the agents that differ from one only in so many last digits.
+    pub(super) fn knows_all(
+        self,
+        mut clock: &Clock,
+        agent: Agent,
+        free_digits: u32,
+        time: Time,
+    ) -> bool {
+        for place in (free_digits..self.0).rev() {
             match clock.child(agent.digit(place) as usize) {
                 Some(child) if clock.floor < time => clock = child,
                 _ => break,
@@ -100,8 +111,11 @@ impl Clock {
         Self { floor, ..Self::default() }
     }
 
-    fn node(digits: u32, child: impl FnMut(usize) -> Self) -> Self {
-        let children = (digits != 0).then(|| ones(digits).map(child).collect());
+    fn node(digits: u32, mut child: impl FnMut(usize) -> Self) -> Self {
+        // With a known length, it takes one allocation.
+        let mut left = ones(digits);
+        let each = (0..digits.count_ones()).map(|_| child(left.next().unwrap_or(0)));
+        let children = (digits != 0).then(|| each.collect());
         Self { floor: 0, digits, children }
     }
 
@@ -134,24 +148,24 @@ impl Clock {
         } else if self.digits == 0 {
             return Self { floor, ..other.clone() };
         }
-        let digits = self.digits | other.digits;
-        let mut children = Vec::with_capacity(digits.count_ones() as usize);
-        let (mut is_own, mut is_other) = (true, true);
-        for digit in ones(digits) {
-            let (own, others) = (self.child(digit), other.child(digit));
-            let child = match (own, others) {
-                (Some(own), Some(others)) => own.joined(others),
-                _ => own.or(others).cloned().unwrap_or_default(),
-            };
-            is_own &= own.is_some_and(|own| own.is(&child));
-            is_other &= others.is_some_and(|others| others.is(&child));
-            children.push(child);
+        if self.covers(other) {
+            return self.clone();
+        } else if other.covers(self) {
+            return other.clone();
         }
-        match (is_other, is_own) {
-            (true, _) => Self { floor, ..other.clone() },
-            (_, true) => Self { floor, ..self.clone() },
-            _ => Self { floor, digits, children: Some(children.into()) },
-        }
+        let child = |digit| match (self.child(digit), other.child(digit)) {
+            (Some(own), Some(others)) => own.joined(others),
+            (own, others) => own.or(others).cloned().unwrap_or_default(),
+        };
+        Self { floor, ..Self::node(self.digits | other.digits, child) }
+    }
+
+    /// A test that suffices to show that it knows all that another does.
+    fn covers(&self, other: &Self) -> bool {
+        let pairs = || ones(other.digits).filter_map(|at| self.child(at).zip(other.child(at)));
+        self.floor >= other.floor
+            && other.digits & !self.digits == 0
+            && (self.is(other) || pairs().all(|(own, others)| own.covers(others)))
     }
 }
 

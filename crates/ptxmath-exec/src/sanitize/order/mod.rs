@@ -13,6 +13,8 @@ pub(super) use clock::{Agent, Clock, Depth};
 pub(super) use flags::{Fences, Flags, can_acquire, one};
 pub(super) use groups::Groups;
 
+use std::cell::RefCell;
+
 use super::history::{Action, Engine, History, Stamp, Time};
 use crate::run::{Mask, WARP, ones};
 
@@ -30,8 +32,11 @@ pub(super) struct Order {
     own: Vec<Clock>,
     /// By thread, for each engine whose groups it waits for alone: up to when those are done.
     awaited: Vec<[Time; AWAITED.len()]>,
+    /// Some of the times that `knows_whole_warp` has said yes, which it always will again.
+    answers: RefCell<Vec<u64>>,
 }
 
+const ANSWER_BITS: u32 = 10;
 const AWAITED: [Engine; 3] = [Engine::Copy, Engine::BulkSource, Engine::Bulk];
 
 #[derive(Clone, Default)]
@@ -56,6 +61,7 @@ impl Order {
     pub(super) fn reset(&mut self, depth: Depth, block: u64, threads: usize) {
         (self.depth, self.block, self.live) = (depth, block, Mask::first_lanes(threads));
         self.threads = self.live;
+        self.answers.get_mut().clear();
         self.forget_parts();
         self.warps.resize(threads.div_ceil(WARP), WarpOrder::default());
         self.own.resize(self.warps.len() * WARP, Clock::default());
@@ -71,8 +77,32 @@ impl Order {
         }
     }
 
+    /// Whether a warp's clocks know of an access, and of any that the lanes beside it made too.
+    #[inline]
+    pub(super) fn knows_whole_warp(&self, warp: usize, stamp: Stamp, history: &History) -> bool {
+        let question = stamp.by(stamp.warp() * WARP + warp).0;
+        let slot = (question.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - ANSWER_BITS)) as usize;
+        if self.answers.borrow().get(slot) == Some(&question) {
+            return true;
+        }
+        let (agent, time, own) = (history.agent(stamp), stamp.time(), &self.warps[warp]);
+        let floor = if stamp.warp() == warp { own.floor.max(self.floor) } else { self.floor };
+        let free_digits = u32::from(history.manner(stamp).engine != Engine::Transfer);
+        let is_known = time <= floor
+            && agent == Agent::new(self.block, Engine::Thread, stamp.thread())
+            || [&self.common, &own.common]
+                .iter()
+                .any(|clock| self.depth.knows_all(clock, agent, free_digits, time));
+        if is_known {
+            let mut answers = self.answers.borrow_mut();
+            answers.resize(1 << ANSWER_BITS, 0);
+            answers[slot] = question;
+        }
+        is_known
+    }
+
     /// Whether every thread of a warp knows of an access.
-    pub(super) fn warp_knows(&self, warp: usize, stamp: Stamp, history: &History) -> bool {
+    fn warp_knows(&self, warp: usize, stamp: Stamp, history: &History) -> bool {
         let (agent, time, own) = (history.agent(stamp), stamp.time(), &self.warps[warp]);
         let is_load = || history.manner(stamp).action == Action::Load;
         let is_met = || time <= own.floor || time <= own.loads_floor && is_load();

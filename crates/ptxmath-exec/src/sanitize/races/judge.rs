@@ -33,8 +33,8 @@ pub(super) struct Judge<'j> {
     pub(super) synced: u64,
     /// Accesses of these times were made by blocks that ended without telling anyone.
     pub(super) orphaned: std::ops::Range<Time>,
-    /// The latest access that a whole warp was found to know, and that warp.
-    pub(super) remembered: (Stamp, usize),
+    /// Whether the write at hand is the only one of its warp in this step.
+    pub(super) is_only_writer: bool,
     /// The earlier accesses that the one at hand races with.
     pub(super) unordered: Vec<Stamp>,
 }
@@ -49,16 +49,12 @@ impl Judge<'_> {
             || stamp.thread() == thread && stamp >= self.turn && set.0 >> 62 == 0
     }
 
+    /// Another quick test, for the lanes of two warps together.
     #[inline]
-    fn warp_knows(&mut self, warp: usize, stamp: Stamp) -> bool {
-        let is_known = self.remembered == (stamp, warp)
-            || self.plainly_knows(usize::MAX, Set::of(stamp))
+    fn warp_knows(&self, warp: usize, stamp: Stamp) -> bool {
+        self.plainly_knows(usize::MAX, Set::of(stamp))
             || stamp.time() < self.horizon
-            || self.order.warp_knows(warp, stamp, self.history);
-        if is_known {
-            self.remembered = (stamp, warp);
-        }
-        is_known
+            || self.order.knows_whole_warp(warp, stamp, self.history)
     }
 
     fn knows(&self, thread: usize, stamp: Stamp) -> bool {
@@ -74,7 +70,7 @@ impl Judge<'_> {
 
     /// One of an entry's accesses that `thread` does not know.
     fn unknown(&self, thread: usize, entry: Entry) -> Option<Stamp> {
-        if self.plainly_knows(usize::MAX, Set::of(entry.stamp)) {
+        if self.warp_knows(thread / WARP, entry.stamp) {
             return None;
         }
         entry.stamps().find(|&stamp| !self.knows(thread, stamp))
@@ -127,11 +123,13 @@ impl Judge<'_> {
             || self.warp_follows_writes(readers.stamp.warp(), cell, lists)
     }
 
-    fn warp_follows_writes(&mut self, warp: usize, cell: &mut Cell, lists: &mut Lists) -> bool {
+    fn warp_follows_writes(&self, warp: usize, cell: &mut Cell, lists: &mut Lists) -> bool {
         match (cell.writes.single(), lists.get(cell.writes)) {
             (Some(write), _) => self.warp_knows(warp, write),
             (_, Some(list)) => {
-                list.newest < self.settled || list.narrow == 0 && self.is_wide(self.manner)
+                list.newest < self.settled
+                    || list.narrow == 0 && self.is_wide(self.manner)
+                    || list.entries.iter().all(|entry| self.warp_knows(warp, entry.stamp))
             }
             _ => true,
         }
@@ -186,27 +184,20 @@ impl Judge<'_> {
         self.orphaned.contains(&read.time()) && !read.is_strong()
     }
 
-    /// `is_same` says whether the cell gets the value that an earlier store gave it.
+    /// Takes the usual write, which follows all that the cell has, and says whether this is one.
     #[inline(always)]
-    pub(super) fn write(
-        &mut self,
-        stamp: Stamp,
-        cell: &mut Cell,
-        lists: &mut Lists,
-        is_same: impl Fn(Stamp) -> bool,
-    ) {
-        let thread = stamp.thread();
-        if !stamp.is_strong()
-            && self.plainly_knows(thread, cell.writes)
-            && self.plainly_knows(thread, cell.reads)
-        {
+    pub(super) fn write_plainly(&self, stamp: Stamp, cell: &mut Cell) -> bool {
+        let is_plain = !stamp.is_strong()
+            && self.plainly_knows(stamp.thread(), cell.writes)
+            && self.plainly_knows(stamp.thread(), cell.reads);
+        if is_plain {
             *cell = Cell { writes: Set::of(stamp), reads: Set::default() };
-        } else {
-            self.write_among_others(stamp, cell, lists, &is_same);
         }
+        is_plain
     }
 
-    fn write_among_others(
+    /// `is_same` says whether the cell gets the value that an earlier store gave it.
+    pub(super) fn write(
         &mut self,
         stamp: Stamp,
         cell: &mut Cell,
@@ -244,6 +235,7 @@ impl Judge<'_> {
         }
         for entry in lists.entries(cell.reads, only_narrow).take_while(|_| !repeats) {
             let read = self.unknown(thread, entry).filter(|&read| !self.tolerates(read));
+            let read = read.filter(|_| !self.updates_own_load(thread, entry));
             self.unordered.extend(read);
         }
         if stamp.is_strong() || repeats {
@@ -253,6 +245,16 @@ impl Judge<'_> {
             lists.clear(&mut cell.reads);
             cell.writes = Set::of(stamp);
         }
+    }
+
+    /// Whether one lane writes what it loaded along with others of its warp, as in Triton's update of
+    /// a scalar. A GPU makes that load once for all of them.
+    fn updates_own_load(&self, thread: usize, loads: Entry) -> bool {
+        self.is_only_writer
+            && !self.is_strict
+            && loads.stamps().any(|load| load.thread() == thread)
+            && self.history.manner(loads.stamp).action == Action::Load
+            && self.history.block(loads.stamp) == self.order.block
     }
 
     fn add(&self, entry: Entry, set: &mut Set, lists: &mut Lists) {
@@ -310,7 +312,8 @@ impl Judge<'_> {
 
     /// The latest write, if a thread made it itself. An asynchronous read needs a fence to see it.
     pub(super) fn generic_store(&self, cell: &Cell, lists: &Lists) -> Option<Stamp> {
-        let write = lists.entries(cell.writes, false).next()?.stamp;
+        let write =
+            cell.writes.single().or_else(|| Some(lists.get(cell.writes)?.entries.last()?.stamp))?;
         (!write.is_async() && write.time() >= self.horizon).then_some(write)
     }
 }

@@ -7,14 +7,14 @@ mod shadow;
 
 pub(super) use foresight::Foresight;
 use judge::Judge;
-use sets::Entry;
-use shadow::PAGE_BYTES;
+use sets::{Entry, Lists};
 pub(super) use shadow::Shadow;
+use shadow::{Cell, Cells, PAGE_BYTES};
 
 use super::history::{Action, Manner, Stamp};
 use super::{Located, Location, Sanitizer};
 use crate::ir::Scope;
-use crate::run::{Mask, WARP, lanes_where};
+use crate::run::{Mask, WARP, lanes_where, ones, vectorised};
 
 /// Two accesses to some bytes.
 #[derive(Clone, Copy)]
@@ -27,8 +27,12 @@ pub(super) struct Conflict {
 
 /// Checks and records accesses of one manner to one kind of memory.
 pub(super) struct Checker<'c> {
-    judge: Judge<'c>,
     shadow: &'c mut Shadow,
+    verdicts: Verdicts<'c>,
+}
+
+struct Verdicts<'c> {
+    judge: Judge<'c>,
     conflicts: &'c mut Vec<Conflict>,
     /// Asynchronous reads of what a thread stored itself, if those are wanted.
     handovers: Option<&'c mut Vec<Conflict>>,
@@ -86,21 +90,22 @@ impl Sanitizer {
             turn: Stamp::at(turn),
             synced: Stamp::at((order.floor + 1).saturating_sub(turn)).0,
             orphaned: if has_orphans { self.latest_release + 1..started } else { 0..0 },
-            remembered: Default::default(),
+            is_only_writer: false,
             unordered: Vec::new(),
         };
         let shadow = if is_shared { &mut self.cluster.shadow } else { &mut self.global };
         let handovers = (is_shared && manner.is_async_proxy()).then_some(&mut self.handovers);
-        (Checker { judge, shadow, conflicts: &mut self.conflicts, handovers }, &self.located)
+        let verdicts = Verdicts { judge, conflicts: &mut self.conflicts, handovers };
+        (Checker { shadow, verdicts }, &self.located)
     }
 }
 
 impl Checker<'_> {
     /// A quick test that suffices to show that one warp knows all the writes that another does.
     pub(super) fn knows_all_that(&self, warp: usize, other: usize) -> bool {
-        let order = self.judge.order;
+        let order = self.verdicts.judge.order;
         // Each warp knows its own stores, so there must have been none.
-        self.handovers.as_ref().is_some_and(|stores| stores.is_empty())
+        self.verdicts.handovers.as_ref().is_some_and(|stores| stores.is_empty())
             && order.is_alike(other)
             && order.have_learnt_alike(warp, other)
     }
@@ -115,61 +120,34 @@ impl Checker<'_> {
         record: bool,
     ) {
         for (warp, mut left) in from.words(threads) {
-            let locations = from.of_warp(warp);
+            let (locations, stamp) = (from.of_warp(warp), stamp.by(warp * WARP));
             while left != 0 {
-                let lane = left.trailing_zeros() as usize;
-                let (at, mut lanes) = (locations[lane], 1 << lane);
-                if locations[(lane + 1) % WARP] == at {
-                    lanes = left & lanes_where(|other| locations[other] == at);
+                let start = locations[left.trailing_zeros() as usize].round_down(PAGE_BYTES);
+                let mut page = self.shadow.page(start, size);
+                while let Some(lane) = ones(left).next()
+                    && locations[lane].round_down(PAGE_BYTES) == start
+                {
+                    let (at, mut lanes) = (locations[lane], 1 << lane);
+                    if locations[(lane + 1) % WARP] == at {
+                        lanes = left
+                            & vectorised(
+                                #[inline(always)]
+                                || lanes_where(|other| locations[other] == at),
+                            );
+                    }
+                    left &= !lanes;
+                    let readers = Entry { stamp: Stamp(stamp.0 + lane as u64), lanes };
+                    self.verdicts.read(readers, &mut page, at, size, record);
                 }
-                left &= !lanes;
-                let readers = Entry { stamp: stamp.by(warp * WARP + lane), lanes };
-                self.read_in_page(readers, at, size, size, record);
             }
         }
     }
 
+    #[inline]
     pub(super) fn read(&mut self, stamp: Stamp, at: Location, len: usize, record: bool) {
         for (at, part) in pages(at, len) {
-            self.read_in_page(Entry::of(stamp), at, part, at.offset() | part, record);
-        }
-    }
-
-    #[inline(always)]
-    fn read_in_page(
-        &mut self,
-        readers: Entry,
-        at: Location,
-        len: usize,
-        grain: usize,
-        record: bool,
-    ) {
-        let (cells, shift, lists) = self.shadow.page(at, grain);
-        let cells = &mut cells[(at.offset() % PAGE_BYTES) >> shift..][..len >> shift];
-        for (index, cell) in cells.iter_mut().enumerate() {
-            let conflict = |earlier, later| Conflict {
-                earlier,
-                later,
-                at: at.add(index << shift),
-                len: 1 << shift,
-            };
-            let follows = self.judge.follows_writes(readers, cell, lists);
-            if !follows {
-                for later in readers.stamps() {
-                    self.judge.check_read(later.thread(), cell, lists);
-                    let unordered = self.judge.unordered.drain(..);
-                    self.conflicts.extend(unordered.map(|earlier| conflict(earlier, later)));
-                }
-            }
-            if let Some(handovers) = &mut self.handovers
-                && let Some(store) = self.judge.generic_store(cell, lists)
-                && handovers.last().is_none_or(|last| last.earlier != store)
-            {
-                handovers.push(conflict(store, readers.stamp));
-            }
-            if record {
-                self.judge.add_read(readers, follows, cell, lists);
-            }
+            let mut page = self.shadow.page(at, at.offset() | part);
+            self.verdicts.read(Entry::of(stamp), &mut page, at, part, record);
         }
     }
 
@@ -182,44 +160,105 @@ impl Checker<'_> {
         size: usize,
         is_same: impl Fn(usize, Stamp, Location, usize) -> bool,
     ) {
-        for (warp, word) in to.words(threads) {
-            for lane in crate::run::ones(word) {
-                let (thread, at) = (warp * WARP + lane, to.of_warp(warp)[lane]);
-                let is_same = |earlier, at, len| is_same(thread, earlier, at, len);
-                self.write_in_page(stamp.by(thread), at, size, size, is_same);
+        for (warp, mut left) in to.words(threads) {
+            let locations = to.of_warp(warp);
+            self.verdicts.judge.is_only_writer = left.is_power_of_two();
+            while left != 0 {
+                let start = locations[left.trailing_zeros() as usize].round_down(PAGE_BYTES);
+                let mut page = self.shadow.page(start, size);
+                while let Some(lane) = ones(left).next()
+                    && locations[lane].round_down(PAGE_BYTES) == start
+                {
+                    left &= left - 1;
+                    let thread = warp * WARP + lane;
+                    let is_same = |earlier, at, len| is_same(thread, earlier, at, len);
+                    self.verdicts.write(
+                        stamp.by(thread),
+                        &mut page,
+                        locations[lane],
+                        size,
+                        is_same,
+                    );
+                }
             }
         }
     }
 
     pub(super) fn write(&mut self, stamp: Stamp, at: Location, len: usize, is_same: bool) {
         for (at, part) in pages(at, len) {
-            self.write_in_page(stamp, at, part, at.offset() | part, |_, _, _| is_same);
+            let mut page = self.shadow.page(at, at.offset() | part);
+            self.verdicts.write(stamp, &mut page, at, part, |_, _, _| is_same);
+        }
+    }
+}
+
+impl Verdicts<'_> {
+    #[inline(always)]
+    fn read(&mut self, readers: Entry, page: &mut Cells, at: Location, len: usize, record: bool) {
+        let (first, width) = ((at.offset() % PAGE_BYTES) >> page.shift, 1 << page.shift);
+        for index in 0..len >> page.shift {
+            let cell = &mut page.cells[first + index];
+            let follows = self.judge.follows_writes(readers, cell, page.lists);
+            if !follows || self.handovers.is_some() {
+                self.examine_read(
+                    readers,
+                    follows,
+                    (cell, page.lists),
+                    at.add(index * width),
+                    width,
+                );
+            }
+            if record {
+                self.judge.add_read(readers, follows, cell, page.lists);
+            }
+        }
+    }
+
+    fn examine_read(
+        &mut self,
+        readers: Entry,
+        follows: bool,
+        (cell, lists): (&Cell, &Lists),
+        at: Location,
+        len: usize,
+    ) {
+        for later in readers.stamps().take_while(|_| !follows) {
+            self.judge.check_read(later.thread(), cell, lists);
+            self.note_conflicts(later, at, len);
+        }
+        if let Some(handovers) = &mut self.handovers
+            && let Some(earlier) = self.judge.generic_store(cell, lists)
+            && handovers.last().is_none_or(|last| last.earlier != earlier)
+        {
+            handovers.push(Conflict { earlier, later: readers.stamp, at, len });
         }
     }
 
     #[inline(always)]
-    fn write_in_page(
+    fn write(
         &mut self,
         later: Stamp,
+        page: &mut Cells,
         at: Location,
         len: usize,
-        grain: usize,
         is_same: impl Fn(Stamp, Location, usize) -> bool,
     ) {
-        let (cells, shift, lists) = self.shadow.page(at, grain);
-        let cells = &mut cells[(at.offset() % PAGE_BYTES) >> shift..][..len >> shift];
-        for (index, cell) in cells.iter_mut().enumerate() {
-            let (at, len) = (at.add(index << shift), 1 << shift);
-            self.judge.write(later, cell, lists, |earlier| is_same(earlier, at, len));
-            if !self.judge.unordered.is_empty() {
-                let unordered = self.judge.unordered.drain(..);
-                self.conflicts.extend(unordered.map(|earlier| Conflict {
-                    earlier,
-                    later,
-                    at,
-                    len,
-                }));
+        let (first, width) = ((at.offset() % PAGE_BYTES) >> page.shift, 1 << page.shift);
+        for index in 0..len >> page.shift {
+            let cell = &mut page.cells[first + index];
+            if !self.judge.write_plainly(later, cell) {
+                let at = at.add(index * width);
+                self.judge.write(later, cell, page.lists, &|earlier| is_same(earlier, at, width));
+                self.note_conflicts(later, at, width);
             }
+        }
+    }
+
+    #[inline]
+    fn note_conflicts(&mut self, later: Stamp, at: Location, len: usize) {
+        if !self.judge.unordered.is_empty() {
+            let unordered = self.judge.unordered.drain(..);
+            self.conflicts.extend(unordered.map(|earlier| Conflict { earlier, later, at, len }));
         }
     }
 }

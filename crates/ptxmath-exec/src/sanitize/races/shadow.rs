@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::sets::{Lists, Set};
 use crate::memory::Regions;
-use crate::sanitize::Location;
+use crate::run::ones;
+use crate::sanitize::{Located, Location};
 
 pub(in crate::sanitize) const PAGE_BYTES: usize = 512;
 const WIDEST_CELL: usize = 16;
@@ -27,6 +28,13 @@ struct Page {
     cells: Box<[Cell]>,
     /// Global memory as it was before the launch, once that has written to it.
     original: Option<Box<[u8]>>,
+}
+
+/// Those of one page, with the lists that they name.
+pub(super) struct Cells<'s> {
+    pub(super) cells: &'s mut [Cell],
+    pub(super) shift: u32,
+    pub(super) lists: &'s mut Lists,
 }
 
 #[derive(Default)]
@@ -61,17 +69,16 @@ impl Shadow {
         place
     }
 
-    /// The cells of the page that holds `at`, each `1 << shift` bytes wide, and that shift. `grain`
-    /// is a multiple of their width.
+    /// The page that holds `at`. `grain` is a multiple of the width of its cells.
     #[inline]
-    pub(super) fn page(&mut self, at: Location, grain: usize) -> (&mut [Cell], u32, &mut Lists) {
+    pub(super) fn page(&mut self, at: Location, grain: usize) -> Cells<'_> {
         let shift = (grain | WIDEST_CELL).trailing_zeros();
         let place = self.place(at, shift);
         if self.pages[place].shift > shift {
             self.split(place, shift);
         }
         let page = &mut self.pages[place];
-        (&mut page.cells, page.shift, &mut self.lists)
+        Cells { cells: &mut page.cells, shift: page.shift, lists: &mut self.lists }
     }
 
     #[cold]
@@ -102,6 +109,23 @@ impl Shadow {
                 self.page_bytes += PAGE_BYTES;
                 bytes[..bytes.len().min(PAGE_BYTES)].into()
             });
+        }
+    }
+
+    pub(in crate::sanitize) fn preserve_each(
+        &mut self,
+        to: &Located,
+        size: usize,
+        regions: &Regions,
+    ) {
+        let mut latest = Location::default();
+        for (warp, word) in to.words(&to.global) {
+            for at in ones(word).map(|lane| to.of_warp(warp)[lane]) {
+                if at.round_down(PAGE_BYTES) != latest {
+                    latest = at.round_down(PAGE_BYTES);
+                    self.preserve(at, size, regions);
+                }
+            }
         }
     }
 

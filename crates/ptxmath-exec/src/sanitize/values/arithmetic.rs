@@ -1,7 +1,7 @@
 //! Carries taints through the ops that touch only registers.
 
 use super::columns::{POINTS, TAINTED};
-use super::{Taint, low_bits};
+use super::{Cause, Taint, low_bits};
 use crate::ir::{Dependence, Kind, Operation, Reg};
 use crate::run::{Mask, Probe, WARP, ones};
 use crate::sanitize::Sanitizer;
@@ -20,21 +20,57 @@ impl Sanitizer {
         let pointer = (flags & POINTS != 0).then(|| self.derive_pointer(probe)).flatten();
         if flags & TAINTED == 0 {
             self.trust_results(probe);
+        } else if guard & TAINTED == 0 && self.spreads_whole(probe) {
+            self.spread_taints(probe);
         } else {
             self.compute_taints(probe);
         }
         pointer.inspect(|&(to, threads)| self.columns(probe).point(op.results[0], to, threads));
     }
 
+    /// Whether any taint of an operand taints the whole result, with no race to be confirmed.
+    fn spreads_whole(&self, probe: &Probe) -> bool {
+        probe.op.operation().is_some_and(|operation| operation.dependence == Dependence::Whole)
+            && self.findings.all.is_empty()
+            && !self.foresight.is_complete
+    }
+
+    /// The quick twin of `compute_taints`, for the floats that a reduction computes and discards.
+    fn spread_taints(&mut self, probe: &Probe) {
+        let (mut causes, mut threads) = (std::mem::take(&mut self.causes), Mask::default());
+        causes.resize(self.lanes, Cause::default());
+        for &reg in &probe.op.operands {
+            self.note_read(probe, reg);
+            let columns = self.columns(probe);
+            let (new, taints) = (
+                (columns.tainted(reg) & probe.active.mask) - threads,
+                &columns.all[reg.index()].taints,
+            );
+            for warp in probe.active.warps.clone() {
+                ones(new.0[warp])
+                    .for_each(|lane| causes[warp * WARP + lane] = taints[warp * WARP + lane].cause);
+            }
+            threads = threads | new;
+        }
+        self.trust_results(probe);
+        for &reg in &probe.op.results {
+            let bits = all_bits(probe, reg);
+            self.set_taints(probe, reg, &threads, |thread| Taint { bits, cause: causes[thread] });
+        }
+        self.causes = causes;
+    }
+
     fn compute_taints(&mut self, probe: &Probe) {
         let (op, mut threads) = (probe.op, Mask::default());
         op.operands.iter().for_each(|&reg| threads = threads | self.columns(probe).tainted(reg));
+        op.operands.iter().for_each(|&reg| self.note_read(probe, reg));
         let mut results = std::mem::take(&mut self.computed);
+        let columns = &self.block.frames[probe.site.routine][probe.site.recursion];
         for (warp, word) in probe.active.words() {
             for thread in ones(word & threads.0[warp]).map(|lane| warp * WARP + lane) {
                 let mut taints = [Taint::default(); MAX_OPERANDS];
                 for (taint, &reg) in taints.iter_mut().zip(&op.operands) {
-                    *taint = self.taint(probe, reg, thread).unwrap_or_default();
+                    *taint = columns.taint(reg, thread).unwrap_or_default();
                 }
                 let bits = result_bits(probe, thread, &mut taints);
                 let causes = taints.iter().filter(|taint| taint.bits != 0).map(|taint| taint.cause);
@@ -99,7 +135,10 @@ fn result_bits(probe: &Probe, thread: usize, taints: &mut [Taint; MAX_OPERANDS])
         Kind::Eval(operation) => {
             let value = |index: usize| probe.value(op.operands[index], thread);
             let any = bits.iter().fold(0, |any, bits| any | bits);
-            let half = |bits: u64| if bits == 0 { 0 } else { 0xffff };
+            let halves = |[high, low]: [u64; 2]| {
+                let own = low_bits(operation.result.bytes().div_ceil(2));
+                (if high == 0 { 0 } else { !own }) | if low == 0 { 0 } else { own }
+            };
             let is_zero = |index: usize| bits[index] == 0 && value(index) == 0;
             let first = match operation.dependence {
                 Dependence::Select if bits[2] == 0 => {
@@ -119,11 +158,11 @@ fn result_bits(probe: &Probe, thread: usize, taints: &mut [Taint; MAX_OPERANDS])
                 Dependence::Sum | Dependence::Difference | Dependence::Product => {
                     any | any.wrapping_neg()
                 }
-                Dependence::Halves => half(any & 0xffff) | half(any >> 16) << 16,
-                Dependence::Pair => {
-                    let low = low_bits(operation.result.bytes() / 2);
-                    (if bits[0] == 0 { 0 } else { !low }) | if bits[1] == 0 { 0 } else { low }
+                Dependence::Halves => {
+                    let low = low_bits(operation.operands[0].bytes() / 2);
+                    halves([any & !low, any & low])
                 }
+                Dependence::Pair => halves([bits[0], bits[1]]),
                 Dependence::Bitwise(_) | Dependence::Whole => u64::MAX,
             };
             [first, u64::MAX]

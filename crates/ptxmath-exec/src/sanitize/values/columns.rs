@@ -3,11 +3,12 @@
 use super::pointers::Provenance;
 use super::{Cause, Taint, low_bits};
 use crate::ir::Reg;
-use crate::run::{Mask, Probe};
+use crate::run::{Mask, Probe, WARP, ones};
 use crate::sanitize::{Location, Sanitizer};
 
 pub(super) const TAINTED: u8 = 1;
 pub(super) const POINTS: u8 = 2;
+const UNREAD: u8 = 4;
 
 #[derive(Default)]
 pub(in crate::sanitize) struct Columns {
@@ -22,6 +23,8 @@ pub(in crate::sanitize) struct Columns {
 #[derive(Clone, Default)]
 pub(super) struct Column {
     pub(super) tainted: Mask,
+    /// The threads for which it started unset, and that have not read it since.
+    unread: Mask,
     /// By thread.
     pub(super) taints: Vec<Taint>,
     /// What these threads hold. A column keeps track of one variable at a time.
@@ -59,6 +62,13 @@ impl Columns {
         } else {
             self.all[reg.index()].tainted
         }
+    }
+
+    #[inline]
+    pub(super) fn taint(&self, reg: Reg, thread: usize) -> Option<Taint> {
+        let column = &self.all[reg.index()];
+        (self.flags[reg.index()] & TAINTED != 0 && column.tainted.contains(thread))
+            .then(|| column.taints[thread])
     }
 
     /// For a write of plain values.
@@ -109,16 +119,30 @@ impl Sanitizer {
         reg: Reg,
         thread: usize,
     ) -> Option<Taint> {
-        let columns = self.columns(probe);
-        let column = &columns.all[reg.index()];
-        if columns.flags[reg.index()] & TAINTED == 0 || !column.tainted.contains(thread) {
-            return None;
+        self.note_read(probe, reg);
+        self.columns(probe).taint(reg, thread)
+    }
+
+    /// Makes this op the read that the taints of an unset register are blamed on, if it is the first.
+    #[inline]
+    pub(super) fn note_read(&mut self, probe: &Probe, reg: Reg) {
+        let flags = self.columns(probe).flags[reg.index()];
+        if flags & (UNREAD | TAINTED) == UNREAD | TAINTED {
+            self.note_first_read(probe, reg);
         }
-        let mut taint = column.taints[thread];
-        if taint.cause.read.is_none() {
-            taint.cause.read = self.note(probe, "read").by(thread);
+    }
+
+    fn note_first_read(&mut self, probe: &Probe, reg: Reg) {
+        let (read, columns) = (self.note(probe, "read"), self.columns(probe));
+        let column = &mut columns.all[reg.index()];
+        for (warp, word) in probe.whole.words() {
+            for thread in ones(word & column.unread.0[warp]).map(|lane| warp * WARP + lane) {
+                let cause = &mut column.taints[thread].cause;
+                cause.read = if cause.read.is_none() { read.by(thread) } else { cause.read };
+            }
         }
-        Some(taint)
+        column.unread = column.unread - probe.whole.mask;
+        columns.flags[reg.index()] &= if column.unread.is_empty() { !UNREAD } else { u8::MAX };
     }
 
     pub(in crate::sanitize) fn add_taint(
@@ -131,7 +155,7 @@ impl Sanitizer {
         if taint.bits == 0 {
             return;
         }
-        if let Some(old) = self.taint(probe, reg, thread) {
+        if let Some(old) = self.columns(probe).taint(reg, thread) {
             let cause = self.findings.merge([old.cause, taint.cause], &self.history);
             taint = Taint { bits: old.bits | taint.bits, cause };
         }
@@ -145,6 +169,27 @@ impl Sanitizer {
     pub(in crate::sanitize) fn trust_results(&mut self, probe: &Probe) {
         let columns = self.columns(probe);
         probe.op.results.iter().for_each(|&reg| columns.trust(reg, probe));
+    }
+
+    /// Gives these threads their taints, for a register that has just been trusted.
+    pub(super) fn set_taints(
+        &mut self,
+        probe: &Probe,
+        reg: Reg,
+        threads: &Mask,
+        taint: impl Fn(usize) -> Taint,
+    ) {
+        if threads.is_empty() {
+            return;
+        }
+        let lanes = self.lanes;
+        let column = self.columns(probe).open(reg, lanes);
+        column.tainted = column.tainted | *threads;
+        for warp in probe.active.warps.clone() {
+            for thread in ones(threads.0[warp]).map(|lane| warp * WARP + lane) {
+                column.taints[thread] = taint(thread);
+            }
+        }
     }
 
     /// Reports the threads whose value cannot be trusted, as making this use of it.
@@ -183,7 +228,9 @@ impl Sanitizer {
             // A predicate has one bit.
             let bits =
                 if probe.width(reg).bytes() == 1 { 1 } else { low_bits(probe.width(reg).bytes()) };
+            columns.flags[reg.index()] |= UNREAD;
             let column = columns.open(reg, lanes);
+            column.unread = column.unread | probe.active.mask;
             column.tainted = column.tainted | probe.active.mask;
             probe.active.blend_value(&mut column.taints, Taint { bits, cause });
         }

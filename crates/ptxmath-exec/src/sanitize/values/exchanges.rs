@@ -2,7 +2,7 @@
 
 use super::{Cause, Taint};
 use crate::ir::Collective;
-use crate::run::{Mask, Probe, WARP, ones};
+use crate::run::{Mask, Probe, WARP, lanes_where, ones};
 use crate::sanitize::history::Stamp;
 use crate::sanitize::{Location, Sanitizer};
 
@@ -26,6 +26,8 @@ pub(in crate::sanitize) struct Exchanges {
     /// The threads whose results are tainted.
     receiving: Mask,
     results: Vec<Taint>,
+    /// The threads whose latest offer was to a shuffle, whose predicate depends on no value.
+    shuffling: Mask,
 }
 
 impl Exchanges {
@@ -81,6 +83,12 @@ impl Sanitizer {
         };
         let is_tainted = self.any_tainted(probe, &operands[1..]);
         let is_whole = probe.constant(operands[0]) == Some(WORD);
+        if let Some(mode) = mode.filter(|_| is_tainted && is_whole)
+            && probe.active.words().all(|(_, word)| word == u32::MAX)
+            && let [Some(b), Some(c)] = [2, 3].map(|index| probe.constant(operands[index]))
+        {
+            return self.shuffle_at_once(probe, |lane| mode.source(lane, b as u32, c as u32));
+        }
         let mut words = probe
             .active
             .words()
@@ -91,7 +99,10 @@ impl Sanitizer {
         }
         let stamp = self.note(probe, "shuffle");
         for (warp, word) in words {
-            self.block.exchanges.offering.0[warp] |= word;
+            let Exchanges { offering, shuffling, .. } = &mut self.block.exchanges;
+            offering.0[warp] |= word;
+            shuffling.0[warp] =
+                if mode.is_some() { shuffling.0[warp] | word } else { shuffling.0[warp] & !word };
             for (lane, thread) in ones(word).map(|lane| (lane, warp * WARP + lane)) {
                 let operand = |index: usize| probe.value(operands[index], thread) as u32;
                 let source = mode.map(|mode| mode.source(lane as u32, operand(2), operand(3)));
@@ -112,6 +123,24 @@ impl Sanitizer {
         }
     }
 
+    /// For whole warps, whose lanes need not wait for each other.
+    fn shuffle_at_once(&mut self, probe: &Probe, source: impl Fn(u32) -> Option<u32>) {
+        let sources: [usize; WARP] =
+            std::array::from_fn(|lane| source(lane as u32).map_or(lane, |it| it as usize));
+        self.note_read(probe, probe.op.operands[1]);
+        let (block, site) = (&mut *self.block, probe.site);
+        let column = &block.frames[site.routine][site.recursion].all[probe.op.operands[1].index()];
+        for (warp, _) in probe.active.words() {
+            let (tainted, first) = (column.tainted.0[warp], warp * WARP);
+            let receiving = lanes_where(|lane| tainted >> sources[lane] & 1 == 1);
+            block.exchanges.receiving.0[warp] |= receiving;
+            block.exchanges.shuffling.0[warp] = u32::MAX;
+            for lane in ones(receiving) {
+                block.exchanges.results[first + lane] = column.taints[first + sources[lane]];
+            }
+        }
+    }
+
     pub(in crate::sanitize) fn receive(&mut self, probe: &Probe) {
         self.trust_results(probe);
         let receiving = &mut self.block.exchanges.receiving;
@@ -120,13 +149,14 @@ impl Sanitizer {
         }
         let threads = *receiving & probe.active.mask;
         *receiving = *receiving - threads;
-        for thread in threads.lanes() {
-            let taint = self.block.exchanges.results[thread];
-            // A shuffle's predicate depends on no value.
-            let count = if self.block.exchanges.offers[thread].source.is_some() { 1 } else { 2 };
-            for (&reg, bits) in probe.op.results.iter().zip([taint.bits, 1]).take(count) {
-                self.add_taint(probe, reg, thread, Taint { bits, ..taint });
-            }
+        let results = std::mem::take(&mut self.block.exchanges.results);
+        if let [reg, ..] = probe.op.results[..] {
+            self.set_taints(probe, reg, &threads, |thread| results[thread]);
         }
+        if let [_, reg] = probe.op.results[..] {
+            let threads = threads - self.block.exchanges.shuffling;
+            self.set_taints(probe, reg, &threads, |thread| Taint { bits: 1, ..results[thread] });
+        }
+        self.block.exchanges.results = results;
     }
 }

@@ -6,12 +6,14 @@
 mod arithmetic;
 mod bytes;
 mod columns;
+mod detours;
 mod exchanges;
 mod locals;
 mod pointers;
 
 pub(super) use bytes::Bytes;
 pub(super) use columns::Columns;
+pub(super) use detours::Detour;
 pub(super) use exchanges::Exchanges;
 pub(super) use locals::Locals;
 pub(super) use pointers::SharedVariables;

@@ -26,6 +26,7 @@ fn json_names_both_accesses_and_counts_the_repeats() {
     let hazard = json!({
         "kind": "race", "subject": "shared `s`", "argument": null, "offset": 128,
         "first": event("write", 32, 7, 11), "second": event("read", 0, 10, 12), "count": 192,
+        "reaches": event("stored result", 0, 11, 12),
         "missing": "a barrier (`__syncthreads`), or an `mbarrier` that both threads use",
     });
     let json: Value = report(&case, false).unwrap().to_json().parse().unwrap();
@@ -45,6 +46,9 @@ fn only_strict_checking_reports_races_that_change_nothing() {
     let bodies = [
         "st.shared.u32 [s], 7; ld.shared.u32 r3, [s]; st.global.u32 [to], r3;",
         "st.global.u32 [out], 7;",
+        // Triton's update of a scalar, here one for each warp.
+        "and.b32 r2, t, -32; mad.wide.u32 d0, r2, 64, in; ld.global.u32 r3, [d0]; st.global.u32 [to], r3; \
+         setp.eq.u32 p0, r2, t; add.u32 r3, r3, 1; @p0 st.global.u32 [d0], r3;",
         // The first guess of a loop around a compare-and-swap.
         "ld.global.u32 r3, [out]; AGAIN: add.u32 r4, r3, 1; atom.global.cas.b32 r5, [out], r3, r4; \
          setp.ne.u32 p0, r5, r3; mov.u32 r3, r5; @p0 bra AGAIN;",
@@ -56,6 +60,37 @@ fn only_strict_checking_reports_races_that_change_nothing() {
         assert_eq!(report(&case, false), None, "{body}");
         assert_eq!(report(&case, true).expect(body).hazards[0].kind, HazardKind::Race);
     }
+}
+
+#[test]
+fn what_triton_leaves_to_ptxas_is_let_by() {
+    let half = "cvt.u16.u32 h0, x; mov.b32 r2, {h0, h1}; cvt.rn.satfinite.e5m2x2.f16x2 h2, r2;";
+    let outcome =
+        |body: &str, is_strict| report(&case("", body, Launch::linear(1, 128)), is_strict);
+    assert_eq!(outcome(&format!("{half} st.global.u8 [to], h2;"), true), None);
+    assert!(outcome(&format!("{half} st.global.u16 [to], h2;"), false).is_some());
+
+    let sum = "TILES; wgmma.fence.sync.aligned; \
+        wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {r4, r5, r6, r7}, d1, d1, 0, 1, 1, 0, 0; \
+        add.f32 r8, r4, r5; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0; \
+        st.global.u32 [to], r8;";
+    assert_eq!(outcome(sum, false), None);
+    assert!(outcome(sum, true).is_some());
+}
+
+#[test]
+fn a_branch_between_paths_that_only_compute_counts_as_a_select() {
+    // The second warp loads what the first updates in place, as in a tile that Triton replicates.
+    let update = "and.b32 r2, x, 31; mad.wide.u32 d0, r2, 64, in; ld.global.u32 r3, [d0]; \
+        mov.u32 r4, 5; setp.gt.s32 p1, r3, 0; @p1 bra JOIN; PATH JOIN: \
+        setp.lt.u32 p0, x, 32; @p0 st.global.u32 [d0], r4;";
+    let reached = |path, rest| {
+        let case = case("", &(update.replace("PATH", path) + rest), Launch::linear(1, 64));
+        report(&case, false).map(|report| report.hazards[0].reaches.clone().unwrap().action)
+    };
+    assert_eq!(reached("mov.u32 r4, 6;", ""), None);
+    assert_eq!(reached("mov.u32 r4, 6;", "st.global.u32 [to], r4;"), Some("stored result"));
+    assert_eq!(reached("st.global.u32 [to], 1;", ""), Some("branch"));
 }
 
 #[test]
