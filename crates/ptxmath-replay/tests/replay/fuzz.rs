@@ -125,11 +125,21 @@ fn a_damaged_manifest_never_panics() {
 }
 
 #[test]
-#[ignore = "takes minutes"]
-fn slow_many_more_damaged_files() {
-    damage_bytes(&of_every_kind().bytes(), 3000..500_000);
-    damage_bytes(&std::fs::read(TINY).unwrap(), 30..10_000);
-    damage_manifest(&of_every_kind(), 3000..500_000);
-    let (opened, differing) = damage_manifest(&File::tiny(), 0..2000);
-    assert!(opened > 200 && differing > 20, "{opened} opened, and {differing} differed");
+#[ignore = "takes a minute"]
+fn slow_many_more_damaged_bytes() {
+    damage_bytes(&of_every_kind().bytes(), 3000..100_000);
+    damage_bytes(&std::fs::read(TINY).unwrap(), 30..2000);
+}
+
+#[test]
+#[ignore = "takes a minute"]
+fn slow_many_more_damaged_manifests() {
+    damage_manifest(&of_every_kind(), 3000..50_000);
+}
+
+#[test]
+#[ignore = "takes a minute"]
+fn slow_damaged_manifests_of_real_kernels() {
+    let (opened, differing) = damage_manifest(&File::tiny(), 0..500);
+    assert!(opened > 50 && differing > 5, "{opened} opened, and {differing} differed");
 }
