@@ -49,14 +49,18 @@ impl Style<'_> {
         let unsupported = report.unsupported();
         match report.findings.len() {
             0 if report.unreadable.is_empty() => {
-                writeln!(out, "Everything can run, and no result is in doubt on {archs}.")
+                writeln!(out, "Everything can run on {archs}, and no line is in doubt.")?
             }
             count => writeln!(
                 out,
                 "\nOn {archs}: {unsupported} unsupported, {} in doubt.",
                 count - unsupported
-            ),
+            )?,
         }
+        writeln!(
+            out,
+            "Races and uninitialised values were not looked for: `run --sanitize` does that."
+        )
     }
 
     /// A section for each concern, with the first of the findings that are alike, commonest first.

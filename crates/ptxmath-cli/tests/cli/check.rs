@@ -29,7 +29,10 @@ fn findings_that_are_alike_take_one_line() {
     assert!(printed.contains("into this (60 findings in 30 functions)\n"), "{printed}");
     assert!(printed.contains("\n  bad0: many.ptx:92: "), "{printed}");
     assert!(printed.contains("and 8 more; --all lists them"), "{printed}");
-    assert!(printed.ends_with("On sm_90: 20 unsupported, 60 in doubt.\n"), "{printed}");
+    assert!(
+        printed.contains("On sm_90: 20 unsupported, 60 in doubt.\nRaces and uninit"),
+        "{printed}"
+    );
 }
 
 #[test]

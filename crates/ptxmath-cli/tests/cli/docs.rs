@@ -15,6 +15,7 @@ const PAGES: &[&str] = &[
     "docs/running-ptx.md",
     "docs/ptxas.md",
     "docs/replay.md",
+    "docs/sanitize.md",
 ];
 
 #[test]

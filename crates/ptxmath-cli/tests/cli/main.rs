@@ -13,6 +13,7 @@ mod inspect;
 mod list;
 mod matmul;
 mod replay;
+mod sanitize;
 mod shell;
 mod validate;
 

@@ -48,7 +48,7 @@ impl Step {
         Self { kernel: kernel.into(), ptx: None, launch, inputs: inputs.into() }
     }
 
-    fn prepare(
+    pub(crate) fn prepare(
         &self,
         module: &Module,
         address: impl Fn(usize) -> u64,

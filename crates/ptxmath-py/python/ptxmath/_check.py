@@ -19,7 +19,10 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """The kernels that can run, the reason for each that cannot, and the findings by line."""
+    """The kernels that can run, the reason for each that cannot, and the findings by line.
+
+    Races and uninitialised values are not among them: `launch(sanitize=True)` finds those.
+    """
 
     runnable: list[str]
     refused: dict[str, str]

@@ -1,6 +1,8 @@
 //! The sanitizer: what it must find, and what it must let by.
 
 mod corpus;
+mod mutants;
+mod peer;
 mod planted;
 mod reports;
 
