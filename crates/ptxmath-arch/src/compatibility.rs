@@ -46,12 +46,12 @@ pub enum Incompatible {
     NotLinked(ArchId),
 }
 
-/// The first member of the number's family.
-const fn family(number: u32) -> Option<u32> {
+/// The major number that names a family. The PTX manual puts every 10.x, 11.x and 12.x in one,
+/// future GPUs included, except that 10.1 became 11.0.
+pub(crate) const fn family(number: u32) -> Option<u32> {
     match number {
-        100 | 103 | 107 => Some(100),
-        101 | 110 => Some(101),
-        120 | 121 => Some(120),
+        101 => Some(11),
+        100..130 => Some(number / 10),
         _ => None,
     }
 }

@@ -78,6 +78,18 @@ pub enum Problem {
     /// In an nvcc option, `code` cannot be built from `arch`.
     #[error("cannot be built from its `arch`: {0}")]
     NotBuildable(Incompatible),
+    /// In an nvcc option, `arch` is a real architecture, though a `code` goes with it.
+    #[error("beside `code`, nvcc takes only a virtual architecture, such as {}", .0.virtual_name())]
+    NotVirtual(ArchId),
+    /// In an nvcc option, `code` is PTX for another architecture than this, its `arch`.
+    #[error("nvcc keeps only the PTX of its `arch`, which is {}", .0.virtual_name())]
+    OtherPtx(ArchId),
+    /// In an nvcc option, `arch` has the `f` suffix and its LTO `code` does not.
+    #[error("LTO code from an `arch` with the `f` suffix needs that suffix too")]
+    NeedsFamilyLto,
+    /// In an nvcc option, this `code` has the `f` suffix and its `arch` is of an earlier generation.
+    #[error("nvcc 13.0 builds it only from its own family; write arch={}", .0.virtual_name())]
+    ForeignArch(ArchId),
     /// A version is not `MAJOR.MINOR`.
     #[error("not a version; write one like 8.7")]
     NotAVersion,

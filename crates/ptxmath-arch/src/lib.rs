@@ -11,10 +11,13 @@ extern crate alloc;
 
 mod arch_id;
 mod capability;
+#[cfg(feature = "alloc")]
+mod caveat;
 mod compatibility;
 mod entry;
 mod error;
 mod facts;
+mod gencode;
 mod launch;
 mod limits;
 #[cfg(feature = "alloc")]
@@ -28,6 +31,8 @@ mod version;
 
 pub use arch_id::{ArchId, Suffix};
 pub use capability::ComputeCapability;
+#[cfg(feature = "alloc")]
+pub use caveat::Caveat;
 pub use compatibility::{Code, Incompatible};
 #[cfg(feature = "alloc")]
 pub use entry::{Entry, Keyword, Target};

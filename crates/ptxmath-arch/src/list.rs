@@ -5,7 +5,7 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::str::FromStr;
 
-use crate::{ArchId, Code, Entry, Keyword, ParseError, Target, read};
+use crate::{ArchId, Code, ComputeCapability, Entry, Keyword, ParseError, Target, gencode, read};
 
 /// The architectures to build for, in the order written.
 ///
@@ -28,7 +28,7 @@ pub enum Dialect {
     Torch,
 }
 
-/// A list that a dialect has no words for.
+/// A list that a dialect has no words for, or that its tool would refuse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum WriteError {
@@ -41,6 +41,13 @@ pub enum WriteError {
     /// As a bare number, it would be read as another architecture.
     #[error("{0} cannot be written as a bare number")]
     NeedsPrefix(ArchId),
+    /// The list has cubins for this compute capability both with and without its family's features.
+    #[error(
+        "nvcc refuses to build sm_{number} both with and without its family's features; keep one \
+         of the two cubins, which run on the same GPUs",
+        number = .0.number()
+    )]
+    FamilyClash(ComputeCapability),
 }
 
 impl ArchList {
@@ -100,8 +107,10 @@ impl ArchList {
     ///
     /// Two things widen, and the result still runs wherever the list did. PyTorch cannot ask for
     /// PTX alone, so it gets the cubin too. Only nvcc can name [`Target::built_from`].
+    /// [`caveats`](Self::caveats) lists such changes.
     pub fn write(&self, dialect: Dialect) -> Result<String, WriteError> {
         let merged = self.merged();
+        merged.check_clashes(dialect)?;
         let alone = merged.entries.len() == 1;
         let words = merged.entries.iter().map(|entry| match (*entry, dialect) {
             (Entry::Keyword(keyword), Dialect::Nvcc) if alone => Ok(format!("-arch={keyword}")),
@@ -114,6 +123,20 @@ impl ArchList {
         });
         let separator = if dialect == Dialect::Nvcc { " " } else { ";" };
         Ok(words.collect::<Result<Vec<_>, _>>()?.join(separator))
+    }
+
+    /// Every tool hands its list on to nvcc.
+    fn check_clashes(&self, dialect: Dialect) -> Result<(), WriteError> {
+        let as_built = |target: Target| Target {
+            built_from: if dialect == Dialect::Nvcc { target.built_from } else { target.arch },
+            cubin: target.cubin || dialect == Dialect::Torch,
+            ..target
+        };
+        let built = || self.targets().map(as_built);
+        match built().find(|&plain| built().any(|other| gencode::clash(plain, other))) {
+            Some(target) => Err(WriteError::FamilyClash(target.arch.compute_capability())),
+            None => Ok(()),
+        }
     }
 }
 

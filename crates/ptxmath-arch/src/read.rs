@@ -4,7 +4,7 @@ use core::iter::Peekable;
 
 use crate::entry::{Entry, Keyword, Target};
 use crate::spelling::{self, strip_prefix, strip_suffix};
-use crate::{ArchId, Code, ComputeCapability, ParseError, Problem, Suffix};
+use crate::{ArchId, Code, ComputeCapability, ParseError, Problem, Suffix, gencode};
 
 /// Takes each entry with the word it came from.
 type Sink<'s, 'a> = dyn FnMut(Entry, &'a str) + 's;
@@ -15,8 +15,11 @@ enum Flag {
     Gencode,
     /// `arch=` in a `-gencode`.
     GencodeArch,
-    /// `-arch` by itself.
+    /// `code=` in a `-gencode`.
+    GencodeCode,
+    /// `-arch` by itself. Of several, the last counts.
     Arch,
+    /// `-code` by itself, which goes with `-arch` wherever that stands.
     Code,
 }
 
@@ -27,7 +30,7 @@ fn flag(word: &str) -> Option<Flag> {
         ("arch", Flag::GencodeArch),
         ("-arch", Flag::Arch),
         ("--gpu-architecture", Flag::Arch),
-        ("code", Flag::Code),
+        ("code", Flag::GencodeCode),
         ("-code", Flag::Code),
         ("--gpu-code", Flag::Code),
     ]
@@ -54,6 +57,9 @@ fn keyword(word: &str) -> Option<Keyword> {
 struct Reader<'s, 'a, Words: Iterator> {
     text: &'a str,
     words: Peekable<Words>,
+    /// The value of the last `-arch`.
+    arch_option: Option<&'a str>,
+    has_code_option: bool,
     sink: &'s mut Sink<'s, 'a>,
 }
 
@@ -63,16 +69,34 @@ pub(crate) fn entries<'a>(
     mut sink: impl FnMut(Entry, &'a str),
 ) -> Result<(), ParseError> {
     let words = text.split(is_separator).filter(|word| !word.is_empty() && !is_label(word));
-    let mut reader = Reader { text, words: words.peekable(), sink: &mut sink };
+    let pairs = words.clone().zip(words.clone().skip(1));
+    let mut reader = Reader {
+        text,
+        arch_option: pairs
+            .filter(|pair| flag(pair.0) == Some(Flag::Arch))
+            .last()
+            .map(|pair| pair.1),
+        has_code_option: words.clone().any(|word| flag(word) == Some(Flag::Code)),
+        words: words.peekable(),
+        sink: &mut sink,
+    };
     if reader.words.peek().is_none() {
         return Err(reader.error(text, Problem::Empty));
     }
     while let Some(word) = reader.words.next() {
         match flag(word) {
             None => reader.plain_word(word)?,
-            Some(Flag::Gencode) if reader.next_flag() == Some(Flag::GencodeArch) => {}
-            Some(flag @ (Flag::Arch | Flag::GencodeArch)) => reader.nvcc_option(word, flag)?,
-            Some(_) => return Err(reader.error(word, Problem::IncompleteOption)),
+            Some(Flag::Gencode) => match reader.next_flag() {
+                Some(Flag::GencodeArch | Flag::GencodeCode) => {}
+                _ => return Err(reader.error(word, Problem::IncompleteOption)),
+            },
+            Some(Flag::GencodeArch) => reader.arch_then_code(word)?,
+            Some(Flag::GencodeCode) => reader.code_then_arch(word)?,
+            Some(Flag::Arch) => reader.arch_option(word)?,
+            Some(Flag::Code) => {
+                let arch = reader.virtual_arch(word, reader.arch_option)?;
+                reader.code_list(word, arch)?;
+            }
         }
     }
     Ok(())
@@ -99,7 +123,7 @@ pub(crate) fn single(text: &str) -> Result<ArchId, ParseError> {
     found
 }
 
-impl<'a, Words: Iterator<Item = &'a str>> Reader<'_, 'a, Words> {
+impl<'a, Words: Iterator<Item = &'a str> + Clone> Reader<'_, 'a, Words> {
     fn error(&self, item: &str, problem: Problem) -> ParseError {
         ParseError::new(self.text, item, problem)
     }
@@ -165,39 +189,70 @@ impl<'a, Words: Iterator<Item = &'a str>> Reader<'_, 'a, Words> {
         Ok(())
     }
 
-    /// Reads what follows `-arch` or `arch=`, with its `code` if there is one.
-    fn nvcc_option(&mut self, option: &'a str, kind: Flag) -> Result<(), ParseError> {
-        let Some(word) = self.words.next_if(|word| flag(word).is_none()) else {
-            return Err(self.error(option, Problem::IncompleteOption));
-        };
-        if let Some(keyword) = keyword(word) {
-            (self.sink)(Entry::Keyword(keyword), word);
-            return Ok(());
+    fn value(&mut self) -> Option<&'a str> {
+        self.words.next_if(|word| flag(word).is_none())
+    }
+
+    /// The architecture that a `code` is built from. `option` takes the blame if there is none.
+    fn virtual_arch(&self, option: &str, word: Option<&str>) -> Result<ArchId, ParseError> {
+        let word = word.ok_or_else(|| self.error(option, Problem::IncompleteOption))?;
+        match self.target(word)? {
+            Target { arch, ptx: false, lto: false, .. } => {
+                Err(self.error(word, Problem::NotVirtual(arch)))
+            }
+            target => Ok(target.arch),
         }
-        let target = self.target(word)?;
-        match self.words.next_if(|word| flag(word) == Some(Flag::Code)) {
-            Some(code) => self.code_list(code, target.arch),
-            None if kind == Flag::GencodeArch => Err(self.error(option, Problem::IncompleteOption)),
-            None => {
-                // nvcc's shorthand keeps PTX beside a cubin, and portable PTX beside suffixed code.
+    }
+
+    fn arch_then_code(&mut self, option: &'a str) -> Result<(), ParseError> {
+        let value = self.value();
+        let arch = self.virtual_arch(option, value)?;
+        let code = self.words.next_if(|word| flag(word) == Some(Flag::GencodeCode));
+        self.code_list(code.ok_or_else(|| self.error(option, Problem::IncompleteOption))?, arch)
+    }
+
+    fn code_then_arch(&mut self, option: &'a str) -> Result<(), ParseError> {
+        let mut ahead = self.words.clone();
+        let next_flag = ahead.find_map(flag);
+        let value = ahead.next().filter(|_| next_flag == Some(Flag::GencodeArch));
+        self.code_list(option, self.virtual_arch(option, value)?)?;
+        if self.next_flag() != Some(Flag::GencodeArch) {
+            return Err(self.error(option, Problem::IncompleteOption));
+        }
+        self.words = ahead;
+        Ok(())
+    }
+
+    /// Reads the value of `-arch`, which builds something only if there is no `-code`.
+    fn arch_option(&mut self, option: &'a str) -> Result<(), ParseError> {
+        let word = self.value().ok_or_else(|| self.error(option, Problem::IncompleteOption))?;
+        let is_last = self.arch_option.map(str::as_ptr) == Some(word.as_ptr());
+        let entry = match keyword(word) {
+            Some(keyword) => Entry::Keyword(keyword),
+            None => Entry::Target(self.target(word)?),
+        };
+        match entry {
+            _ if !is_last || self.has_code_option => {}
+            Entry::Keyword(_) => (self.sink)(entry, word),
+            Entry::Target(target) => {
+                // nvcc's shorthand keeps PTX beside a cubin, and portable code beside suffixed code.
                 (self.sink)(Entry::Target(Target { ptx: !target.lto, ..target }), word);
-                if !target.lto && target.arch.suffix() != Suffix::Plain {
-                    let portable = Code::Ptx(target.arch.compute_capability().to_arch_id());
+                if target.arch.suffix() != Suffix::Plain {
+                    let plain = target.arch.compute_capability().to_arch_id();
+                    let portable = if target.lto { Code::Lto(plain) } else { Code::Ptx(plain) };
                     (self.sink)(Entry::Target(portable.into()), word);
                 }
-                Ok(())
             }
         }
+        Ok(())
     }
 
     /// Reads the values of `code=`: as many as commas join.
     fn code_list(&mut self, option: &'a str, built_from: ArchId) -> Result<(), ParseError> {
         let mut pending: Option<(Target, &str)> = None;
-        while let Some(word) = self.words.next_if(|word| flag(word).is_none()) {
-            let target = Target { built_from, ..self.target(word)? };
-            built_from
-                .ptx_compiles_for(target.arch)
-                .map_err(|why| self.error(word, Problem::NotBuildable(why)))?;
+        while let Some(word) = self.value() {
+            let target = gencode::build(built_from, self.target(word)?)
+                .map_err(|problem| self.error(word, problem))?;
             let merged = pending.as_mut().is_some_and(|(earlier, _)| earlier.absorb(target));
             if !merged && let Some((earlier, word)) = pending.replace((target, word)) {
                 (self.sink)(Entry::Target(earlier), word);

@@ -132,16 +132,7 @@ fn resolve(keyword: Keyword, toolkit: CudaVersion) -> anyhow::Result<Vec<ArchId>
 
 fn convert(list: &ArchList, dialect: Dialect, json: bool) -> anyhow::Result<()> {
     let text = list.write(dialect)?;
-    let reread: Vec<Target> = text.parse::<ArchList>()?.merged().targets().collect();
-    for target in list.merged().targets().filter(|target| !reread.contains(target)) {
-        let Target { arch, built_from, .. } = target;
-        if built_from == arch {
-            note!("note: this tool cannot ask for PTX alone, so it also builds a cubin for {arch}");
-        } else {
-            let (old, new) = (built_from.virtual_name(), arch.virtual_name());
-            note!("note: this tool builds {arch} from {new}, not from {old}");
-        }
-    }
+    list.caveats(dialect).iter().for_each(|caveat| note!("note: {caveat}"));
     if json { output::json(&text) } else { Ok(writeln!(Stdout, "{text}")?) }
 }
 
@@ -180,13 +171,20 @@ fn explain(target: Target) -> io::Result<()> {
     let capability = arch.compute_capability();
     let forms =
         [(target.cubin, "a cubin (real)"), (target.ptx, "PTX (virtual)"), (target.lto, "LTO code")];
-    let reach = if arch.suffix() == Suffix::Plain {
-        format!("{capability} and later")
-    } else {
-        let known = ArchId::known().filter(|other| other.suffix() == Suffix::Plain);
-        let later = known.map(ArchId::compute_capability).filter(|&other| other > capability);
-        let devices = [capability].into_iter().chain(later);
-        format!("only {}", output::joined(devices.filter(|&other| arch.ptx_runs_on(other).is_ok())))
+    let last_of_major = ComputeCapability::new(capability.major(), 9);
+    let takes_in_later = last_of_major.is_some_and(|last| arch.ptx_runs_on(last).is_ok());
+    let reach = match arch.suffix() {
+        Suffix::Plain => format!("{capability} and later"),
+        Suffix::Family if takes_in_later => {
+            format!("{capability} and later {}.x", capability.major())
+        }
+        _ => {
+            let known = ArchId::known().filter(|other| other.suffix() == Suffix::Plain);
+            let later = known.map(ArchId::compute_capability).filter(|&other| other > capability);
+            let devices = [capability].into_iter().chain(later);
+            let devices = devices.filter(|&other| arch.ptx_runs_on(other).is_ok());
+            format!("only {}", output::joined(devices))
+        }
     };
     let mut rows = vec![
         ("compute capability", capability.to_string()),

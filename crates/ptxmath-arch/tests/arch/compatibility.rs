@@ -33,6 +33,20 @@ fn cubins_run_within_their_major_number() {
 }
 
 #[test]
+fn a_known_family_takes_in_its_future_members() {
+    for (code, on, runs) in [
+        ("100f", "10.9", true),
+        ("101f", "11.1", true),
+        ("121f", "12.5", true),
+        ("100f", "10.1", false),
+        ("101f", "10.9", false),
+        ("120f", "13.0", false),
+    ] {
+        assert_eq!(arch(code).ptx_runs_on(device(on)).is_ok(), runs, "{code} on {on}");
+    }
+}
+
+#[test]
 fn a_future_family_is_not_guessed() {
     assert_eq!(arch("130f").ptx_runs_on(device("13.0")), Ok(()));
     assert_eq!(arch("90").ptx_runs_on(device("13.0")), Ok(()));

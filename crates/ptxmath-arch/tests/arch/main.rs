@@ -1,6 +1,8 @@
 //! Tests of `ptxmath-arch`.
 
 mod compatibility;
+#[cfg(target_os = "linux")]
+mod nvcc;
 mod properties;
 mod spellings;
 mod tables;

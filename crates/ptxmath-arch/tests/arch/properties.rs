@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use ptxmath_arch::{ArchId, ArchList, Code, Dialect, PtxVersion, Suffix};
+use ptxmath_arch::{ArchId, ArchList, Code, Dialect, PtxVersion, Suffix, WriteError};
 
 fn arch_in(numbers: std::ops::Range<u32>) -> impl Strategy<Value = ArchId> {
     let suffix = prop::sample::select(&[Suffix::Plain, Suffix::Family, Suffix::Specific][..]);
@@ -41,6 +41,8 @@ proptest! {
 
     #[test]
     fn lists_round_trip(list in list()) {
+        let is_clash = |dialect| matches!(list.write(dialect), Err(WriteError::FamilyClash(_)));
+        prop_assume!(!is_clash(Dialect::Torch));
         let reread = |dialect| list.write(dialect).unwrap().parse::<ArchList>().unwrap().merged();
         prop_assert_eq!(reread(Dialect::Nvcc), list.merged());
         prop_assert_eq!(reread(Dialect::CMake), list.merged());

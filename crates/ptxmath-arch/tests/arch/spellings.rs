@@ -1,4 +1,4 @@
-use ptxmath_arch::{ArchId, ArchList, CudaVersion, Dialect, Keyword, Problem, WriteError};
+use ptxmath_arch::{ArchId, ArchList, Caveat, CudaVersion, Dialect, Keyword, Problem, WriteError};
 
 use crate::{arch, device};
 
@@ -45,7 +45,9 @@ fn lists_keep_real_and_virtual_apart() {
         ("-gencode arch=compute_90,code=[sm_90,compute_90]", "sm_90 compute_90"),
         ("-gencode=arch=compute_80,code=\\\"sm_86,lto_80\\\" sm_50", "sm_86 lto_80 sm_50"),
         ("--gpu-architecture compute_80 --gpu-code sm_80,sm_89", "sm_80 sm_89"),
-        // These three are what `nvcc --dryrun` 13.0 builds.
+        // These are what `nvcc --dryrun` 13.0 builds.
+        ("code=sm_90,arch=compute_90", "sm_90"),
+        ("arch=compute_100f,code=sm_103", "sm_103f"),
         ("-arch=sm_90", "sm_90 compute_90"),
         ("-arch sm_100f", "sm_100f compute_100f compute_100"),
         ("-arch=compute_90a", "compute_90a compute_90"),
@@ -74,6 +76,19 @@ fn what_a_dialect_cannot_say_is_refused() {
     assert_eq!(list("sm_12").write(Dialect::CMake), Err(WriteError::NeedsPrefix(arch("sm_12"))));
     assert_eq!(list("native").write(Dialect::Torch), Err(WriteError::Unresolved(Keyword::Native)));
     assert_eq!(list("NATIVE").write(Dialect::Nvcc).unwrap(), "-arch=native");
+    for dialect in [Dialect::Nvcc, Dialect::CMake, Dialect::Torch] {
+        let clash = Err(WriteError::FamilyClash(device("10.0")));
+        assert_eq!(list("100-real;100f-real").write(dialect), clash);
+    }
+}
+
+#[test]
+fn what_changes_on_the_way_to_a_tool_is_told() {
+    let list = list("9.0a 100f 8.8 compute_120");
+    let unknown = ["100f", "88"].map(|id| Caveat::UnknownToTorch(arch(id)));
+    let expected = [&unknown[..], &[Caveat::AlsoBuildsCubin(arch("120"))]].concat();
+    assert_eq!(list.caveats(Dialect::Torch), expected);
+    assert_eq!(list.caveats(Dialect::CMake), []);
 }
 
 #[test]
@@ -94,6 +109,9 @@ fn errors_point_at_the_item() {
         ("sm_99999999999", "sm_99999999999", Problem::OutOfRange),
         ("7.5 8,6+PTX", "8,6", Problem::DecimalComma),
         ("-gencode arch=compute_90", "arch", Problem::IncompleteOption),
+        ("arch=compute_90,code=sm_100f", "sm_100f", Problem::ForeignArch(arch("100f"))),
+        ("arch=compute_80,code=compute_90", "compute_90", Problem::OtherPtx(arch("80"))),
+        ("arch=sm_90,code=sm_90", "sm_90", Problem::NotVirtual(arch("90"))),
         ("8.0 90.0", "90.0", Problem::MisplacedPoint(device("9.0"))),
         ("120.0a", "120.0a", Problem::MisplacedPoint(device("12.0"))),
         ("75 (9, 10)", "(9, 10)", Problem::OutOfRange),
