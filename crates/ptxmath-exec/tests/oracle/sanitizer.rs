@@ -80,10 +80,10 @@ fn plant(kernel: &Kernel) -> Option<(Case, [u32; 2])> {
     ))
 }
 
-fn check(kernel: &Kernel) -> Result<(), (Case, String)> {
+fn check(kernel: &Kernel) -> Result<(), (Box<Case>, String)> {
     let clean = catching(|| kernel.case.on_cpu(SANITIZE))
         .and_then(|got| search::compare(&got, &kernel.case.on_cpu(Control::new()).unwrap()));
-    clean.map_err(|error| (kernel.case.clone(), error))?;
+    clean.map_err(|error| (kernel.case.clone().into(), error))?;
     let Some((case, lines)) = plant(kernel) else { return Ok(()) };
     let outcome = case.on_cpu(SANITIZE).map(drop);
     let is_found = matches!(&outcome, Err(Error::Hazards(report)) if report.hazards.iter().any(|hazard| {
@@ -93,7 +93,7 @@ fn check(kernel: &Kernel) -> Result<(), (Case, String)> {
     if is_found {
         Ok(())
     } else {
-        Err((case, format!("the race of lines {lines:?} gives {outcome:?}")))
+        Err((case.into(), format!("the race of lines {lines:?} gives {outcome:?}")))
     }
 }
 
@@ -101,7 +101,7 @@ fn finds_the_planted_races_alone(seeds: Range<usize>) {
     for blocks in [Blocks::Independent, Blocks::Clustered] {
         let outcomes =
             on_all_cores(search::seeds(seeds.clone()), |seed| check(&generate(blocks, seed)));
-        let describe = |(case, error): (Case, String)| {
+        let describe = |(case, error): (Box<Case>, String)| {
             let path = search::save(&format!("{}.ptx", case.name), listing(&case));
             format!("{}: {error}", path.display())
         };
