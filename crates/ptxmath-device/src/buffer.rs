@@ -96,8 +96,10 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
+        // The driver does not promise to wait for the kernels that use the memory.
+        let _ = self.device.synchronize();
         if let Ok(_current) = self.device.enter() {
-            // SAFETY: the allocation is freed once, and the driver waits for kernels that use it.
+            // SAFETY: the allocation is freed once, and nothing that was launched is still running.
             let _ = unsafe { call!(cuMemFree_v2(self.address)) };
         }
     }

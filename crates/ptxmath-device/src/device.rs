@@ -4,10 +4,8 @@ use std::ptr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cudarc::driver::sys;
-
 use crate::driver::{self, call};
-use crate::{DeviceInfo, Error, info};
+use crate::{DeviceInfo, Error, info, sys};
 
 /// An open GPU. Clones share it, and its modules and buffers keep it open.
 #[derive(Clone, Debug)]
@@ -16,18 +14,18 @@ pub struct Device(Arc<Context>);
 #[derive(Debug)]
 struct Context {
     info: DeviceInfo,
-    handle: sys::CUdevice,
-    context: Shared<sys::CUctx_st>,
+    handle: sys::Device,
+    context: Shared,
 }
 
 /// A handle of the driver's, which any thread may use.
 #[derive(Debug)]
-pub(crate) struct Shared<T>(pub(crate) *mut T);
+pub(crate) struct Shared(pub(crate) sys::Handle);
 
 // SAFETY: the pointer is never dereferenced here, and the driver's calls are thread-safe.
-unsafe impl<T> Send for Shared<T> {}
+unsafe impl Send for Shared {}
 // SAFETY: as for `Send`.
-unsafe impl<T> Sync for Shared<T> {}
+unsafe impl Sync for Shared {}
 
 /// Keeps a context current on this thread, then gives the caller's own back.
 pub(crate) struct Current(());
@@ -91,7 +89,7 @@ impl Drop for Context {
     }
 }
 
-struct Event(sys::CUevent);
+struct Event(sys::Handle);
 
 impl Event {
     fn record() -> Result<Self, Error> {

@@ -1,36 +1,40 @@
 //! Finds and starts the driver.
-//!
-//! cudarc panics on a missing library or symbol, so nothing calls it before [`start`] has
-//! succeeded, and nothing newer than CUDA 11.4 is called without a look at the version.
 
+use std::ffi::CStr;
+use std::ptr;
 use std::sync::OnceLock;
 
-use cudarc::driver::result::DriverError;
-use cudarc::driver::sys::{self, CUresult};
 use ptxmath_arch::CudaVersion;
 
-use crate::Error;
+use crate::{Error, sys};
 
 const OLDEST_DRIVER: CudaVersion = CudaVersion::new(11, 4);
 
 /// Calls a driver function and names it in the error. The caller supplies `unsafe` and its reason.
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {
-        $crate::driver::check(stringify!($function), cudarc::driver::sys::$function($($argument),*))
+        $crate::driver::check(stringify!($function), $crate::sys::$function($($argument),*))
     };
 }
 pub(crate) use call;
 
-pub(crate) fn check(call: &'static str, status: CUresult) -> Result<(), Error> {
-    status.result().map_err(|_| Error::Driver { call, status: describe(status) })
+pub(crate) fn check(call: &'static str, status: sys::Status) -> Result<(), Error> {
+    match status {
+        sys::CUDA_SUCCESS => Ok(()),
+        _ => Err(Error::Driver { call, status: describe(status) }),
+    }
 }
 
-pub(crate) fn describe(status: CUresult) -> String {
-    let error = DriverError(status);
-    match (error.error_name(), error.error_string()) {
-        (Ok(name), Ok(text)) => format!("{}: {}", name.to_string_lossy(), text.to_string_lossy()),
-        _ => format!("error {}", status as u32),
-    }
+pub(crate) fn describe(status: sys::Status) -> String {
+    let (mut name, mut text) = (ptr::null(), ptr::null());
+    // SAFETY: each call writes a static string to a live local, or null for an unknown status.
+    let [name, text] = unsafe {
+        sys::cuGetErrorName(status, &mut name);
+        sys::cuGetErrorString(status, &mut text);
+        [name, text].map(|text| (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy()))
+    };
+    name.zip(text)
+        .map_or_else(|| format!("error {status}"), |(name, text)| format!("{name}: {text}"))
 }
 
 /// A driver that has at least one visible device.
@@ -47,15 +51,12 @@ pub(crate) fn start() -> Result<Driver, Error> {
 }
 
 fn probe() -> Result<Driver, Error> {
-    // SAFETY: this runs the initialisers of NVIDIA's library, which is made to be loaded so.
-    if !unsafe { sys::is_culib_present() } {
-        return Err(Error::NoDriver);
-    }
+    sys::library().ok_or(Error::NoDriver)?;
     // SAFETY: the flags must be 0, and are.
     match unsafe { sys::cuInit(0) } {
-        CUresult::CUDA_ERROR_STUB_LIBRARY => return Err(Error::NoDriver),
+        sys::CUDA_ERROR_STUB_LIBRARY => return Err(Error::NoDriver),
         // The second is the driver's answer to a malformed CUDA_VISIBLE_DEVICES.
-        CUresult::CUDA_ERROR_NO_DEVICE | CUresult::CUDA_ERROR_INVALID_DEVICE => {
+        sys::CUDA_ERROR_NO_DEVICE | sys::CUDA_ERROR_INVALID_DEVICE => {
             return Err(no_device());
         }
         status => check("cuInit", status)?,
@@ -84,7 +85,7 @@ fn no_device() -> Error {
 }
 
 impl Driver {
-    pub(crate) fn handle(self, index: usize) -> Result<sys::CUdevice, Error> {
+    pub(crate) fn handle(self, index: usize) -> Result<sys::Device, Error> {
         if index >= self.device_count {
             return Err(Error::BadIndex { index, count: self.device_count });
         }

@@ -1,12 +1,11 @@
 //! What the driver says about a device.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_uint};
 
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use ptxmath_arch::{ArchId, ComputeCapability, CudaVersion, Limits, PtxVersion};
 
-use crate::Error;
 use crate::driver::{self, Driver, call};
+use crate::{Error, sys};
 
 /// What the driver says about a device.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,7 +15,8 @@ pub struct DeviceInfo {
     pub index: usize,
     /// Such as `NVIDIA H100 80GB HBM3`.
     pub name: String,
-    /// As nvidia-smi prints it: `GPU-` and 32 hexadecimal digits in five groups.
+    /// As nvidia-smi prints it: `GPU-`, or for a MIG instance `MIG-`, and 32 hexadecimal digits
+    /// in five groups.
     pub uuid: String,
     /// What the device has.
     pub compute_capability: ComputeCapability,
@@ -52,16 +52,14 @@ pub fn devices() -> Result<Vec<DeviceInfo>, Error> {
 pub(crate) fn query(driver: Driver, index: usize) -> Result<DeviceInfo, Error> {
     let handle = driver.handle(index)?;
     let mut name = [0u8; 256];
-    let mut uuid = sys::CUuuid { bytes: [0; 16] };
     let mut total_memory = 0;
     // SAFETY: the handle is the driver's own, and each output is a live local of the stated size.
     unsafe {
         call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32 - 1, handle))?;
-        call!(cuDeviceGetUuid_v2(&mut uuid, handle))?;
         call!(cuDeviceTotalMem_v2(&mut total_memory, handle))?;
     }
-    let major = attribute(handle, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-    let minor = attribute(handle, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    let major = attribute(handle, sys::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+    let minor = attribute(handle, sys::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
     let compute_capability = ComputeCapability::new(major, minor).ok_or_else(|| Error::Driver {
         call: "cuDeviceGetAttribute",
         status: format!("{major}.{minor} is no compute capability"),
@@ -69,32 +67,37 @@ pub(crate) fn query(driver: Driver, index: usize) -> Result<DeviceInfo, Error> {
     Ok(DeviceInfo {
         index,
         name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
-        uuid: format_uuid(bytemuck::cast(uuid.bytes)),
+        uuid: uuid(handle)?,
         compute_capability,
-        multiprocessor_count: attribute(
-            handle,
-            Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
-        )?,
+        multiprocessor_count: attribute(handle, sys::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
         total_memory: total_memory as u64,
         limits: limits(handle, compute_capability)?,
         driver_cuda_version: driver.version,
     })
 }
 
-fn attribute(handle: sys::CUdevice, attribute: Attribute) -> Result<u32, Error> {
+fn attribute(handle: sys::Device, attribute: c_uint) -> Result<u32, Error> {
     let mut value = 0;
     // SAFETY: writes one integer to a live local.
     unsafe { call!(cuDeviceGetAttribute(&mut value, attribute, handle)) }?;
     Ok(value as u32)
 }
 
-fn format_uuid(bytes: [u8; 16]) -> String {
-    let hex = format!("{:032x}", u128::from_be_bytes(bytes));
-    format!("GPU-{}-{}-{}-{}-{}", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..])
+fn uuid(handle: sys::Device) -> Result<String, Error> {
+    let (mut of_gpu, mut own) = ([0; 16], [0; 16]);
+    // SAFETY: each call writes 16 bytes to a live local.
+    unsafe {
+        call!(cuDeviceGetUuid(&mut of_gpu, handle))?;
+        call!(cuDeviceGetUuid_v2(&mut own, handle))?;
+    }
+    // Only the second call knows of MIG instances.
+    let kind = if own == of_gpu { "GPU" } else { "MIG" };
+    let hex = format!("{:032x}", u128::from_be_bytes(own));
+    Ok([kind, &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-"))
 }
 
-fn limits(handle: sys::CUdevice, capability: ComputeCapability) -> Result<Limits, Error> {
-    use Attribute::*;
+fn limits(handle: sys::Device, capability: ComputeCapability) -> Result<Limits, Error> {
+    use sys::*;
 
     // The few fields that the driver lacks come from the closest older device in the table.
     let mut limits = ArchId::known()

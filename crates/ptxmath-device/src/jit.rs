@@ -1,14 +1,12 @@
 //! Loading, compiling and linking code.
 
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, CString, c_uint, c_void};
 use std::sync::Arc;
 use std::{ptr, slice};
 
-use cudarc::driver::sys::{self, CUjit_option, CUjitInputType, CUresult};
-
 use crate::device::Shared;
 use crate::driver::{self, call};
-use crate::{Device, Error};
+use crate::{Device, Error, sys};
 
 /// Code loaded on a device. Clones share it, and its kernels keep it loaded.
 #[derive(Clone, Debug)]
@@ -17,7 +15,7 @@ pub struct Module(pub(crate) Arc<Loaded>);
 #[derive(Debug)]
 pub(crate) struct Loaded {
     pub(crate) device: Device,
-    pub(crate) handle: Shared<sys::CUmod_st>,
+    pub(crate) handle: Shared,
 }
 
 impl Drop for Loaded {
@@ -35,7 +33,7 @@ impl Drop for Loaded {
 /// all three parts, so they live on the heap.
 struct ErrorLog {
     text: Vec<u8>,
-    options: Vec<CUjit_option>,
+    options: Vec<c_uint>,
     values: Vec<*mut c_void>,
 }
 
@@ -45,24 +43,22 @@ impl ErrorLog {
 
     fn new() -> Self {
         let mut text = vec![0u8; Self::CAPACITY];
-        let options = vec![
-            CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
-            CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
-        ];
+        let options = vec![sys::CU_JIT_ERROR_LOG_BUFFER, sys::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let values =
             vec![text.as_mut_ptr().cast(), ptr::without_provenance_mut(Self::CAPACITY - 1)];
         Self { text, options, values }
     }
 
-    fn check(&self, status: CUresult) -> Result<(), Error> {
-        status.result().map_err(|_| {
-            let log = CStr::from_bytes_until_nul(&self.text).unwrap_or_default().to_string_lossy();
-            Error::Jit { status: driver::describe(status), log: log.trim_end().to_owned() }
-        })
+    fn check(&self, status: sys::Status) -> Result<(), Error> {
+        if status == sys::CUDA_SUCCESS {
+            return Ok(());
+        }
+        let log = CStr::from_bytes_until_nul(&self.text).unwrap_or_default().to_string_lossy();
+        Err(Error::Jit { status: driver::describe(status), log: log.trim_end().to_owned() })
     }
 }
 
-struct Linker(sys::CUlinkState);
+struct Linker(sys::Handle);
 
 impl Drop for Linker {
     fn drop(&mut self) {
@@ -143,7 +139,7 @@ impl Device {
             log.check(unsafe {
                 sys::cuLinkAddData_v2(
                     linker.0,
-                    CUjitInputType::CU_JIT_INPUT_PTX,
+                    sys::CU_JIT_INPUT_PTX,
                     ptx.as_mut_ptr().cast(),
                     ptx.len(),
                     name.as_ptr().cast(),

@@ -1,16 +1,15 @@
 //! Kernels and their launches.
 
-use std::ffi::{CString, c_void};
+use std::ffi::{CString, c_uint, c_void};
 use std::ptr;
 use std::sync::Mutex;
 
 use bytemuck::Pod;
-use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUresult};
 use ptxmath_arch::{ArchId, CudaVersion, Launch, Suffix};
 
 use crate::device::Shared;
 use crate::driver::{call, check};
-use crate::{Buffer, Error, Module};
+use crate::{Buffer, Error, Module, sys};
 
 /// The first driver with `cuFuncGetParamInfo`.
 const REPORTS_PARAMETERS: CudaVersion = CudaVersion::new(12, 4);
@@ -44,7 +43,7 @@ impl<'a> Arg<'a> {
 #[derive(Debug)]
 pub struct Kernel {
     module: Module,
-    handle: Shared<sys::CUfunc_st>,
+    handle: Shared,
     name: String,
     parameter_sizes: Option<Vec<usize>>,
 }
@@ -58,7 +57,7 @@ impl Module {
         let mut handle = ptr::null_mut();
         // SAFETY: the module is loaded, the name ends with a NUL, and the output is a live local.
         match unsafe { sys::cuModuleGetFunction(&mut handle, self.0.handle.0, symbol.as_ptr()) } {
-            CUresult::CUDA_ERROR_NOT_FOUND => return Err(missing()),
+            sys::CUDA_ERROR_NOT_FOUND => return Err(missing()),
             status => check("cuModuleGetFunction", status)?,
         }
         let mut kernel = Kernel {
@@ -83,7 +82,7 @@ impl Kernel {
             match unsafe {
                 sys::cuFuncGetParamInfo(self.handle.0, sizes.len(), &mut offset, &mut size)
             } {
-                CUresult::CUDA_ERROR_INVALID_VALUE => return Ok(sizes),
+                sys::CUDA_ERROR_INVALID_VALUE => return Ok(sizes),
                 status => check("cuFuncGetParamInfo", status)?,
             }
             sizes.push(size);
@@ -99,16 +98,16 @@ impl Kernel {
     /// The driver does not report a suffix.
     pub fn virtual_arch(&self) -> Result<ArchId, Error> {
         // The driver calls this the "PTX version", which it is not.
-        self.arch(Attribute::CU_FUNC_ATTRIBUTE_PTX_VERSION)
+        self.arch(sys::CU_FUNC_ATTRIBUTE_PTX_VERSION)
     }
 
     /// The real architecture: what the loaded machine code is for.
     /// The driver does not report a suffix.
     pub fn real_arch(&self) -> Result<ArchId, Error> {
-        self.arch(Attribute::CU_FUNC_ATTRIBUTE_BINARY_VERSION)
+        self.arch(sys::CU_FUNC_ATTRIBUTE_BINARY_VERSION)
     }
 
-    fn arch(&self, attribute: Attribute) -> Result<ArchId, Error> {
+    fn arch(&self, attribute: c_uint) -> Result<ArchId, Error> {
         let number = self.attribute(attribute)? as u32;
         ArchId::new(number, Suffix::Plain).map_err(|problem| Error::Driver {
             call: "cuFuncGetAttribute",
@@ -116,7 +115,7 @@ impl Kernel {
         })
     }
 
-    fn attribute(&self, attribute: Attribute) -> Result<i32, Error> {
+    fn attribute(&self, attribute: c_uint) -> Result<i32, Error> {
         let _current = self.module.0.device.enter()?;
         let mut value = 0;
         // SAFETY: the function is loaded, and the output is a live local.
@@ -180,17 +179,13 @@ impl Kernel {
             let status = format!("it needs a driver for CUDA {TAKES_ATTRIBUTES} or later");
             return Err(Error::Driver { call: "cuLaunchKernelEx", status });
         }
-        let config = sys::CUlaunchConfig {
-            gridDimX: grid_x,
-            gridDimY: grid_y,
-            gridDimZ: grid_z,
-            blockDimX: block_x,
-            blockDimY: block_y,
-            blockDimZ: block_z,
-            sharedMemBytes: launch.shared_bytes,
-            hStream: ptr::null_mut(),
-            numAttrs: attributes.len() as u32,
-            attrs: attributes.as_mut_ptr(),
+        let config = sys::LaunchConfig {
+            grid: launch.grid,
+            block: launch.block,
+            shared_bytes: launch.shared_bytes,
+            stream: ptr::null_mut(),
+            attribute_count: attributes.len() as u32,
+            attributes: attributes.as_mut_ptr(),
         };
         // SAFETY: as above. The driver has this function, and the attributes outlive the call.
         unsafe { call!(cuLaunchKernelEx(&config, self.handle.0, arguments, ptr::null_mut())) }
@@ -213,7 +208,7 @@ impl Kernel {
     }
 
     fn allow_shared_bytes(&self, bytes: u32) -> Result<(), Error> {
-        const LIMIT: Attribute = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        const LIMIT: c_uint = sys::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // Under the lock the limit only grows, so no thread lowers it beneath another's launch.
         static RAISING: Mutex<()> = Mutex::new(());
         if bytes == 0 {
@@ -229,15 +224,15 @@ impl Kernel {
     }
 }
 
-fn launch_attributes(launch: Launch) -> Vec<sys::CUlaunchAttribute> {
-    use sys::CUlaunchAttributeID::*;
+fn launch_attributes(launch: Launch) -> Vec<sys::LaunchAttribute> {
+    use sys::{CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, CU_LAUNCH_ATTRIBUTE_COOPERATIVE};
     let cluster = launch.cluster.map(|size| (CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, size));
     let cooperative = launch.is_cooperative.then_some((CU_LAUNCH_ATTRIBUTE_COOPERATIVE, [1, 0, 0]));
     // Both values are leading words of a union.
     let attribute = |(id, words): (_, [u32; 3])| {
-        let mut pad = [0; 64];
-        pad[..12].copy_from_slice(bytemuck::cast_slice(&words));
-        sys::CUlaunchAttribute { id, pad: [0; 4], value: sys::CUlaunchAttributeValue { pad } }
+        let mut value = [0; 16];
+        value[..3].copy_from_slice(&words);
+        sys::LaunchAttribute { id, padding: 0, value }
     };
     cluster.into_iter().chain(cooperative).map(attribute).collect()
 }

@@ -9,6 +9,7 @@ mod error;
 mod info;
 mod jit;
 mod kernel;
+mod sys;
 
 pub use buffer::Buffer;
 pub use bytemuck::Pod;

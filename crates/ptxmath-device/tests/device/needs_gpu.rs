@@ -86,6 +86,23 @@ fn launches_from_several_threads() {
 }
 
 #[test]
+#[ignore = "needs a GPU with clusters"]
+fn launch_attributes_reach_the_kernel() {
+    let ptx = ".version 7.8\n.target sm_90\n.address_size 64
+        .entry k(.param .u64 out) {
+            .reg .b32 %r; .reg .b64 %rd;
+            ld.param.u64 %rd, [out]; mov.u32 %r, %cluster_nctaid.y; st.global.u32 [%rd], %r;
+        }";
+    let device = Device::open(0).unwrap();
+    let kernel = device.load_ptx(ptx).unwrap().kernel("k").unwrap();
+    let out = device.zeroed(4).unwrap();
+    let mut launch = Launch::new([1, 4, 1], [1, 1, 1]).with_cluster([1, 2, 1]);
+    launch.is_cooperative = true;
+    kernel.launch(launch, &[Arg::buffer(&out)]).unwrap();
+    assert_eq!(out.download::<u32>().unwrap(), [2]);
+}
+
+#[test]
 #[ignore = "needs a GPU"]
 fn a_kernel_knows_its_virtual_and_real_architecture() {
     let device = Device::open(0).unwrap();
