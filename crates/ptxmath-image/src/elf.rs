@@ -1,18 +1,19 @@
-//! ELF files: cubins, and host code with fatbins in a section.
+//! ELF files: cubins, and host code with fatbins in its sections.
 
 use std::ops::Range;
 
-use object::elf::{FileHeader32, FileHeader64};
+use object::elf::{FileHeader32, FileHeader64, SHF_ALLOC, SHF_EXECINSTR, SHT_PROGBITS};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::{Endianness, FileKind};
 use ptxmath_arch::{ArchId, Code, Suffix};
 
-use crate::{EmbeddedPtx, Error, Image, fatbin};
+use crate::fatbin::{Entries, Role};
+use crate::{Contents, EmbeddedPtx, Error, Image};
 
 const MACHINE_CUDA: u16 = 190;
 const PTX_LISTING: &[u8] = b".nv_debug_ptx_txt";
 
-pub(crate) fn read(file: &[u8]) -> Result<Vec<Image>, Error> {
+pub(crate) fn read(file: &[u8]) -> Result<Contents<'_>, Error> {
     if file.len() < size_of::<FileHeader64<Endianness>>() {
         return Err(Error::Truncated("the ELF header"));
     }
@@ -26,7 +27,7 @@ fn damaged(error: object::Error) -> Error {
     Error::Damaged(error.to_string())
 }
 
-fn read_class<Header: FileHeader>(file: &[u8]) -> Result<Vec<Image>, Error> {
+fn read_class<Header: FileHeader>(file: &[u8]) -> Result<Contents<'_>, Error> {
     let header = Header::parse(file).map_err(damaged)?;
     let endian = header.endian().map_err(damaged)?;
     let sections = header.sections(endian, file).map_err(damaged)?;
@@ -36,13 +37,13 @@ fn read_class<Header: FileHeader>(file: &[u8]) -> Result<Vec<Image>, Error> {
     };
 
     if header.e_machine(endian).0 != MACHINE_CUDA {
-        // Relocatable device code is listed only until it has been linked.
-        let linked = section(".nv_fatbin")?;
-        let data = if linked.is_empty() { section("__nv_relfatbin")? } else { linked };
-        if data.is_empty() {
-            return Ok(Vec::new());
-        }
-        return fatbin::read(file, place(file, data));
+        let is_data = |part: &&Header::SectionHeader| {
+            let flags = part.sh_flags(endian).0 & (SHF_ALLOC | SHF_EXECINSTR).0;
+            part.sh_type(endian) == SHT_PROGBITS && flags == SHF_ALLOC.0
+        };
+        let data = sections.iter().filter(is_data).filter_map(|part| part.data(endian, file).ok());
+        let own = [section(".nv_fatbin")?, section("__nv_relfatbin")?];
+        return read_fatbins(file, own, data).map(Contents::Fatbins);
     }
 
     // Sections of NVIDIA's own types may state a size that they do not take up in the file.
@@ -61,61 +62,49 @@ fn read_class<Header: FileHeader>(file: &[u8]) -> Result<Vec<Image>, Error> {
             return Err(Error::UnknownVersion { what: "cubin ABI version", version: other.into() });
         }
     };
+    let options = section(".note.nv.tkinfo")?;
     let suffix = if is_specific {
         Suffix::Specific
-    } else if names_family(section(".note.nv.tkinfo")?, number) {
+    } else if names_family(options, number) {
         Suffix::Family
     } else {
         Suffix::Plain
     };
     let arch = ArchId::new(number, suffix).map_err(|problem| Error::bad_arch(number, problem))?;
-    Ok(vec![Image { code: Code::Cubin(arch), ptx_version: None, bytes: 0..file.len(), fatbin: 0 }])
+    let image =
+        Image { code: Code::Cubin(arch), ptx_version: None, bytes: 0..file.len(), fatbin: 0 };
+
+    // A linked cubin has a listing for each source file, with a number after the name.
+    let listings = (sections.iter())
+        .filter(|part| {
+            sections.section_name(endian, part).is_ok_and(|name| name.starts_with(PTX_LISTING))
+        })
+        .map(|part| Ok(EmbeddedPtx::listing(arch, part.data(endian, file)?, options)));
+    Ok(Contents::Cubin(image, listings.collect::<Result<_, _>>().map_err(damaged)?))
 }
 
+/// Reads nvcc's two sections, and searches the others, since some libraries keep fatbins as arrays.
+fn read_fatbins<'a>(
+    file: &'a [u8],
+    [linked, relocatable]: [&[u8]; 2],
+    data: impl Iterator<Item = &'a [u8]>,
+) -> Result<Entries<'a>, Error> {
+    let mut entries = Entries::new(file);
+    // Linking relocatable device code leaves its PTX behind in the second section.
+    let role = if linked.is_empty() { Role::Loaded } else { Role::Linked };
+    let own = [place(file, linked), place(file, relocatable)];
+    entries.read_row(own[0].clone(), Role::Loaded)?;
+    entries.read_row(own[1].clone(), role)?;
+    for section in data.map(|part| place(file, part)).filter(|section| !own.contains(section)) {
+        entries.search(section);
+    }
+    Ok(entries)
+}
+
+/// An empty section may lie anywhere in memory.
 fn place(file: &[u8], part: &[u8]) -> Range<usize> {
-    let start = part.as_ptr().addr() - file.as_ptr().addr();
+    let start = if part.is_empty() { 0 } else { part.as_ptr().addr() - file.as_ptr().addr() };
     start..start + part.len()
-}
-
-/// The PTX in a file that [`read`] accepts, as the versions of each module.
-pub(crate) fn ptx(file: &[u8], first: Code) -> Result<Vec<Vec<EmbeddedPtx<'_>>>, Error> {
-    match FileKind::parse(file).map_err(damaged)? {
-        FileKind::Elf32 => ptx_of_class::<FileHeader32<Endianness>>(file, first),
-        _ => ptx_of_class::<FileHeader64<Endianness>>(file, first),
-    }
-}
-
-fn ptx_of_class<Header: FileHeader>(
-    file: &[u8],
-    first: Code,
-) -> Result<Vec<Vec<EmbeddedPtx<'_>>>, Error> {
-    let header = Header::parse(file).map_err(damaged)?;
-    let endian = header.endian().map_err(damaged)?;
-    let sections = header.sections(endian, file).map_err(damaged)?;
-    let section = |name: &str| match sections.section_by_name(endian, name.as_bytes()) {
-        Some((_, section)) => section.data(endian, file).map_err(damaged),
-        None => Ok(&file[..0]),
-    };
-
-    let mut modules = Vec::new();
-    if header.e_machine(endian).0 != MACHINE_CUDA {
-        // Linking relocatable device code leaves its PTX behind in the second section.
-        for data in [section(".nv_fatbin")?, section("__nv_relfatbin")?] {
-            if !data.is_empty() {
-                modules.extend(fatbin::ptx(file, place(file, data))?);
-            }
-        }
-        return Ok(modules);
-    }
-    let options = section(".note.nv.tkinfo")?;
-    for part in sections.iter() {
-        // A linked cubin has one for each source file, with a number after the name.
-        if sections.section_name(endian, part).is_ok_and(|name| name.starts_with(PTX_LISTING)) {
-            let lines = part.data(endian, file).map_err(damaged)?;
-            modules.push(vec![EmbeddedPtx::listing(first.arch(), lines, options)]);
-        }
-    }
-    Ok(modules)
 }
 
 /// `.nv.compat` is a run of (format, attribute, 16-bit value).

@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 use ptxmath_arch::{ArchId, ComputeCapability};
 use ruzstd::decoding::FrameDecoder;
 
-use crate::{Error, elf, fatbin, inspect};
+use crate::{Contents, Error};
 
 /// The most that one module may unpack to.
 pub const MAX_PTX_BYTES: u64 = 64 << 20;
@@ -101,19 +101,20 @@ fn allows_fmad(options: &[u8]) -> bool {
     value(["-fmad", "--fmad"]) != Some("false") && value(["-O", "--opt-level"]) != Some("0")
 }
 
-/// The PTX modules of a cubin, a fatbin or a host's ELF file: at least one, in the file's order.
+/// The PTX modules of a cubin, a fatbin or a host's ELF file: at least one, in the order of
+/// [`inspect`](crate::inspect).
 ///
 /// Where a module was compiled for several architectures, this is the closest version that runs on
 /// `device`, or the oldest if none does.
 pub fn find_ptx(file: &[u8], device: ComputeCapability) -> Result<Vec<EmbeddedPtx<'_>>, Error> {
-    let images = inspect(file)?;
-    let modules = if file.starts_with(&fatbin::MAGIC) {
-        fatbin::ptx(file, 0..file.len())?
-    } else if file.starts_with(&object::elf::ELFMAG) {
-        elf::ptx(file, images[0].code)?
-    } else {
-        let size = file.len() as u64;
-        vec![vec![EmbeddedPtx::new(images[0].code.arch(), file, Packing::Plain, size, &[])]]
+    let contents = Contents::read(file)?;
+    let modules = match &contents {
+        Contents::Fatbins(entries) => entries.ptx()?,
+        Contents::Cubin(_, listings) => listings.iter().map(|ptx| vec![ptx.clone()]).collect(),
+        Contents::Ptx(image) => {
+            let size = file.len() as u64;
+            vec![vec![EmbeddedPtx::new(image.code.arch(), file, Packing::Plain, size, &[])]]
+        }
     };
     let choose = |versions: &Vec<EmbeddedPtx<'_>>| {
         let closest = device.select_tuning(versions.iter().map(|ptx| ptx.arch).zip(0..));
@@ -124,7 +125,7 @@ pub fn find_ptx(file: &[u8], device: ComputeCapability) -> Result<Vec<EmbeddedPt
         modules.iter().filter_map(|versions| Some(versions[choose(versions)?].clone())).collect();
     if chosen.is_empty() {
         let mut seen = HashSet::new();
-        let kinds = images.iter().map(|image| image.code).filter(|&code| seen.insert(code));
+        let kinds = contents.images().map(|image| image.code).filter(|&code| seen.insert(code));
         return Err(Error::NoPtx(kinds.collect()));
     }
     match chosen.iter().map(|ptx| ptx.unpacked_size).fold(0, u64::saturating_add) {

@@ -61,18 +61,86 @@ fn split<'a>(
     }
 }
 
-/// The images of the fatbins in a range of `file`.
-pub(crate) fn read(file: &[u8], within: Range<usize>) -> Result<Vec<Image>, Error> {
-    Ok(entries(file, within)?.into_iter().map(|(image, _)| image).collect())
+/// What a fatbin is in a file for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    /// A device may load its images.
+    Loaded,
+    /// It was input to the linker, and only its PTX is still of use.
+    Linked,
 }
 
-/// The PTX of each fatbin in a range of `file`.
-pub(crate) fn ptx(file: &[u8], within: Range<usize>) -> Result<Vec<Vec<EmbeddedPtx<'_>>>, Error> {
-    let mut entries = entries(file, within)?;
-    entries.retain(|(image, _)| matches!(image.code, Code::Ptx(_)));
-    let fatbins = entries.chunk_by(|(a, _), (b, _)| a.fatbin == b.fatbin);
-    let locate = |(image, header): &(Image, &[u8])| locate_ptx(file, image, header);
-    fatbins.map(|versions| versions.iter().map(locate).collect()).collect()
+struct Entry<'a> {
+    image: Image,
+    header: &'a [u8],
+    role: Role,
+}
+
+/// The device code of the fatbins that were found in a file.
+pub(crate) struct Entries<'a> {
+    file: &'a [u8],
+    entries: Vec<Entry<'a>>,
+    fatbin_count: usize,
+}
+
+impl<'a> Entries<'a> {
+    pub(crate) fn new(file: &'a [u8]) -> Self {
+        Self { file, entries: Vec::new(), fatbin_count: 0 }
+    }
+
+    pub(crate) fn images(&self) -> impl Iterator<Item = &Image> {
+        self.entries.iter().filter(|entry| entry.role == Role::Loaded).map(|entry| &entry.image)
+    }
+
+    /// The versions of each fatbin's PTX.
+    pub(crate) fn ptx(&self) -> Result<Vec<Vec<EmbeddedPtx<'a>>>, Error> {
+        let fatbins = self.entries.chunk_by(|a, b| a.image.fatbin == b.image.fatbin);
+        let versions = |entries: &[Entry<'_>]| {
+            let ptx = entries.iter().filter(|entry| matches!(entry.image.code, Code::Ptx(_)));
+            ptx.map(|entry| locate_ptx(self.file, &entry.image, entry.header)).collect()
+        };
+        fatbins.map(versions).collect()
+    }
+
+    /// Reads a range that holds nothing but fatbins. A linker puts zeros between them.
+    pub(crate) fn read_row(&mut self, mut rest: Range<usize>, role: Role) -> Result<(), Error> {
+        while let Some(padding) = self.file[rest.clone()].iter().position(|&byte| byte != 0) {
+            rest.start += padding;
+            if !self.file[rest.clone()].starts_with(&MAGIC) {
+                return Err(Error::Damaged(format!("no fatbin begins at byte {}", rest.start)));
+            }
+            rest.start = self.read_one(rest.clone(), role)?;
+        }
+        Ok(())
+    }
+
+    /// Looks for fatbins among other data, where what is not a whole fatbin is no error.
+    pub(crate) fn search(&mut self, mut rest: Range<usize>) {
+        let finder = memchr::memmem::Finder::new(&MAGIC);
+        while let Some(offset) = finder.find(&self.file[rest.clone()]) {
+            let start = rest.start + offset;
+            rest.start = self.read_one(start..rest.end, Role::Loaded).unwrap_or(start + 1);
+        }
+    }
+
+    /// Adds the whole fatbin at the start of `within`, or none of it, and says where it ends.
+    fn read_one(&mut self, within: Range<usize>, role: Role) -> Result<usize, Error> {
+        let (header, mut rest) = split(self.file, within, &CONTAINER)?;
+        let version = field(header, CONTAINER_VERSION) as u16;
+        if version != 1 {
+            return Err(Error::UnknownVersion { what: "fatbin version", version });
+        }
+        let mut found = Vec::new();
+        while !rest.is_empty() {
+            let (header, payload) = split(self.file, rest.clone(), &ENTRY)?;
+            rest.start = payload.end;
+            let image = image(header, payload, self.fatbin_count)?;
+            found.extend(image.map(|image| Entry { image, header, role }));
+        }
+        self.entries.append(&mut found);
+        self.fatbin_count += 1;
+        Ok(rest.end)
+    }
 }
 
 fn locate_ptx<'a>(file: &'a [u8], image: &Image, header: &[u8]) -> Result<EmbeddedPtx<'a>, Error> {
@@ -112,32 +180,8 @@ fn options(header: &[u8], at: usize) -> Option<&[u8]> {
     header.get(field(place, 0..4) as usize..)?.get(..field(place, 4..8) as usize)
 }
 
-/// Each image with its header. A linker puts several fatbins in a row, with zeros between.
-fn entries(file: &[u8], mut rest: Range<usize>) -> Result<Vec<(Image, &[u8])>, Error> {
-    let (mut images, mut index) = (Vec::new(), 0);
-    while let Some(padding) = file[rest.clone()].iter().position(|&byte| byte != 0) {
-        rest.start += padding;
-        if !file[rest.clone()].starts_with(&MAGIC) {
-            return Err(Error::Damaged(format!("no fatbin begins at byte {}", rest.start)));
-        }
-        let (header, mut entries) = split(file, rest.clone(), &CONTAINER)?;
-        let version = field(header, CONTAINER_VERSION) as u16;
-        if version != 1 {
-            return Err(Error::UnknownVersion { what: "fatbin version", version });
-        }
-        rest.start = entries.end;
-        while !entries.is_empty() {
-            let (header, payload) = split(file, entries.clone(), &ENTRY)?;
-            entries.start = payload.end;
-            images.extend(entry(header, payload, index)?.map(|image| (image, header)));
-        }
-        index += 1;
-    }
-    Ok(images)
-}
-
 /// `None` for an entry that is not device code, such as an index.
-fn entry(header: &[u8], bytes: Range<usize>, fatbin: usize) -> Result<Option<Image>, Error> {
+fn image(header: &[u8], bytes: Range<usize>, fatbin: usize) -> Result<Option<Image>, Error> {
     let version = PtxVersion::new(header[MAJOR_VERSION], header[MINOR_VERSION]);
     let (form, ptx_version): (fn(ArchId) -> Code, _) = match field(header, KIND) {
         1 => (Code::Ptx, Some(version)),

@@ -9,6 +9,7 @@ mod ptx;
 use std::ops::Range;
 
 pub use extract::{EmbeddedPtx, MAX_PTX_BYTES, MAX_TOTAL_PTX_BYTES, find_ptx};
+use fatbin::Role;
 use ptxmath_arch::{Code, ParseError, Problem, PtxVersion};
 
 const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
@@ -97,16 +98,42 @@ pub fn is_binary(start: &[u8]) -> bool {
     magics.iter().any(|magic| start.starts_with(magic))
 }
 
-/// The device code in a file, in the file's order. A success holds at least one image.
+/// The device code in a file. A success holds at least one image.
+///
+/// Images are in the file's order, except that those in nvcc's own section of an ELF file come first.
 pub fn inspect(file: &[u8]) -> Result<Vec<Image>, Error> {
-    let images = if file.starts_with(&object::elf::ELFMAG) {
-        elf::read(file)?
-    } else if file.starts_with(&fatbin::MAGIC) {
-        fatbin::read(file, 0..file.len())?
-    } else if file.starts_with(ARCHIVE_MAGIC) {
-        return Err(Error::StaticLibrary);
-    } else {
-        vec![ptx::read(file)?]
-    };
-    if images.is_empty() { Err(Error::NoDeviceCode) } else { Ok(images) }
+    Ok(Contents::read(file)?.images().cloned().collect())
+}
+
+/// What one pass over a file finds.
+enum Contents<'a> {
+    Ptx(Image),
+    /// With the copy of each source file's PTX that it keeps for debuggers.
+    Cubin(Image, Vec<EmbeddedPtx<'a>>),
+    Fatbins(fatbin::Entries<'a>),
+}
+
+impl<'a> Contents<'a> {
+    fn read(file: &'a [u8]) -> Result<Self, Error> {
+        let contents = if file.starts_with(&object::elf::ELFMAG) {
+            elf::read(file)?
+        } else if file.starts_with(&fatbin::MAGIC) {
+            let mut entries = fatbin::Entries::new(file);
+            entries.read_row(0..file.len(), Role::Loaded)?;
+            Self::Fatbins(entries)
+        } else if file.starts_with(ARCHIVE_MAGIC) {
+            return Err(Error::StaticLibrary);
+        } else {
+            Self::Ptx(ptx::read(file)?)
+        };
+        let is_empty = contents.images().next().is_none();
+        if is_empty { Err(Error::NoDeviceCode) } else { Ok(contents) }
+    }
+
+    fn images(&self) -> Box<dyn Iterator<Item = &Image> + '_> {
+        match self {
+            Self::Ptx(image) | Self::Cubin(image, _) => Box::new(std::iter::once(image)),
+            Self::Fatbins(entries) => Box::new(entries.images()),
+        }
+    }
 }

@@ -67,6 +67,19 @@ fn a_host_object_gives_its_fatbin() {
 }
 
 #[test]
+fn fatbins_are_found_among_a_librarys_other_data() {
+    let file = data("arrays.elf");
+    assert_eq!(
+        names(&file),
+        ["sm_90a", "sm_52", "sm_90a", "sm_100f", "compute_100a", "compute_80"]
+    );
+    let fatbins: Vec<_> = inspect(&file).unwrap().iter().map(|image| image.fatbin).collect();
+    assert_eq!(fatbins, [0, 1, 1, 1, 1, 2]);
+    let modules = ptxmath_image::find_ptx(&file, "9.0".parse().unwrap()).unwrap();
+    assert!(modules[1].text().unwrap().contains(".target sm_80"));
+}
+
+#[test]
 fn ptx_is_read_past_comments_and_options() {
     let text = b"\xef\xbb\xbf// .target sm_50 \xe9 {\r/* .version 1.0 */.version\t8.8\r\n\
         .target texmode_unified,sm_120f, debug\r\n.file 1 \"a{.cu\"\r\n.entry k() {{ ret; }}\0";

@@ -41,3 +41,10 @@ versions='-gencode arch=compute_80,code=compute_80 -gencode arch=compute_90a,cod
 "$2/nvcc" -arch=compute_80 -Xcompiler -fPIC -c kernels.cu second.cu
 cc -shared -s -Wl,-z,noseparate-code kernels.o second.o -o "$out/two-modules.elf"
 chmod -x "$out/two-modules.elf"
+
+# Fatbins as an array of a host program, beside a piece of one.
+cat "$out/cuda12.fatbin" >arrays
+head -c 101 "$out/cuda12.fatbin" >>arrays
+head -c 64 /dev/zero >>arrays
+cat "$out/fused.fatbin" >>arrays
+objcopy --add-section .ldata=arrays --set-section-flags .ldata=alloc,data "$out/cuda13-host.elf" "$out/arrays.elf"
