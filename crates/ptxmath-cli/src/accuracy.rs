@@ -9,11 +9,12 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use ptxmath::Type;
 use ptxmath_validate::accuracy::{Bin, Extent, Sweep};
-use serde_json::json;
+use serde::Serialize;
 
 use crate::files::Pending;
 use crate::instruction::Choice;
 use crate::output::Stdout;
+use crate::value::Shown;
 use crate::{Answer, output, progress, value};
 
 /// Try every input of an instruction, and give its worst ulp, relative and absolute error.
@@ -47,6 +48,30 @@ const KINDS: [Kind; 3] = [
     ("relative", "relative error", |bin| bin.relative),
     ("absolute", "absolute error", |bin| bin.absolute),
 ];
+
+#[derive(Serialize)]
+struct ReportJson {
+    instruction: String,
+    arch: ptxmath::ArchId,
+    numerator: Option<String>,
+    range: [String; 2],
+    exhaustive: bool,
+    low_half_only: bool,
+    inputs: u64,
+    measured: u64,
+    wrong_kind: u64,
+    ulp: Option<WorstJson>,
+    relative: Option<WorstJson>,
+    absolute: Option<WorstJson>,
+}
+
+#[derive(Serialize)]
+struct WorstJson {
+    error: f64,
+    input: Shown,
+    result: Shown,
+    exact: f64,
+}
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let (instruction, _) = args.choice.resolve()?;
@@ -88,26 +113,28 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let [low, high] = [total.start, total.end].map(|end| format_exact(end, input_type));
     let low_half_only = input_type != instruction.operands()[0];
     if args.json {
-        let mut object = json!({
-            "instruction": instruction.to_string(),
-            "arch": arch,
-            "numerator": numerator,
-            "range": [low, high],
-            "exhaustive": report.exhaustive,
-            "low_half_only": low_half_only,
-            "inputs": total.inputs,
-            "measured": total.measured,
-            "wrong_kind": total.wrong_kind,
-        });
-        for (key, _, extent) in KINDS {
-            object[key] = json!(extent(total).map(|Extent { worst, .. }| json!({
-                "error": worst.error,
-                "input": value::to_json(worst.input, input_type),
-                "result": value::to_json(worst.result, result_type),
-                "exact": worst.exact,
-            })));
-        }
-        output::json(&object)?;
+        let worst = |extent: Option<Extent>| {
+            extent.map(|Extent { worst, .. }| WorstJson {
+                error: worst.error,
+                input: Shown::new(worst.input, input_type),
+                result: Shown::new(worst.result, result_type),
+                exact: worst.exact,
+            })
+        };
+        output::json(&ReportJson {
+            instruction: instruction.to_string(),
+            arch,
+            numerator,
+            range: [low, high],
+            exhaustive: report.exhaustive,
+            low_half_only,
+            inputs: total.inputs,
+            measured: total.measured,
+            wrong_kind: total.wrong_kind,
+            ulp: worst(total.ulps),
+            relative: worst(total.relative),
+            absolute: worst(total.absolute),
+        })?;
         return Ok(Answer::Yes);
     }
 

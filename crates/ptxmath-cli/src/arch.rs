@@ -1,5 +1,7 @@
 //! `ptxmath arch`: explains and converts architecture lists.
 
+mod json;
+
 use std::io::{self, Read, Write};
 
 use anyhow::{Context, anyhow, ensure};
@@ -7,7 +9,6 @@ use ptxmath_arch::{
     ArchId, ArchList, Code, ComputeCapability, CudaVersion, Dialect, Incompatible, Keyword, Limits,
     Suffix, Target,
 };
-use serde_json::json;
 
 use crate::output::{Stdout, note};
 use crate::{Answer, output};
@@ -74,8 +75,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let device = args.runs_on.as_deref().map(device).transpose()?;
     let verdict = |target: Target| device.map(|device| judge(target, device, args.as_built));
     if args.json {
-        let objects = targets.iter().map(|&target| to_json(target, verdict(target)));
-        output::json(&objects.collect::<Vec<_>>())?;
+        output::json_array(
+            targets.iter().map(|&target| json::Entry::new(target, verdict(target))),
+        )?;
     } else if let Some(device) = device {
         let rows = targets.iter().map(|&target| {
             let verdict = match judge(target, device, args.as_built) {
@@ -85,7 +87,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
             };
             [target.arch.to_string(), verdict]
         });
-        output::table("", &rows.collect::<Vec<_>>())?;
+        output::table("", rows)?;
     } else {
         targets.iter().copied().try_for_each(explain)?;
     }
@@ -141,29 +143,6 @@ fn judge(target: Target, device: ComputeCapability, as_built: bool) -> Result<Co
     let runs = |code: Code| code.runs_on(device).map(|()| code);
     let built = target.codes().map(runs).reduce(Result::or);
     built.filter(|_| as_built).unwrap_or_else(|| runs(Code::Ptx(target.arch)))
-}
-
-fn to_json(target: Target, verdict: Option<Result<Code, Incompatible>>) -> serde_json::Value {
-    let arch = target.arch;
-    let mut object = json!({
-        "arch": arch,
-        "compute_capability": arch.compute_capability(),
-        "min_ptx_version": arch.min_ptx_version(),
-        "cuda_arch": arch.cuda_arch(),
-        "generation": arch.generation(),
-        "real": target.cubin,
-        "virtual": target.ptx,
-        "lto": target.lto,
-        "built_from": target.built_from.virtual_name().to_string(),
-        "first_toolkit": arch.toolkits().map(|toolkits| toolkits.first),
-        "last_toolkit": arch.toolkits().and_then(|toolkits| toolkits.last),
-        "limits": arch.limits(),
-    });
-    if let Some(verdict) = verdict {
-        object["runs"] = verdict.is_ok().into();
-        object["reason"] = verdict.err().map(|reason| reason.to_string()).into();
-    }
-    object
 }
 
 fn explain(target: Target) -> io::Result<()> {

@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
+use ptxmath_arch::{ArchId, ComputeCapability, CudaVersion, Limits, PtxVersion};
 use ptxmath_device::DeviceInfo;
-use serde_json::json;
+use serde::Serialize;
 
 use crate::output::Stdout;
 use crate::{Answer, arch, output};
@@ -24,27 +25,42 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let devices = ptxmath_device::devices()?;
     if args.json {
-        output::json(&devices.iter().map(to_json).collect::<Vec<_>>())?;
+        output::json_array(devices.iter().map(to_json))?;
     } else {
         devices.iter().try_for_each(describe)?;
     }
     Ok(Answer::Yes)
 }
 
-fn to_json(device: &DeviceInfo) -> serde_json::Value {
-    json!({
-        "index": device.index,
-        "name": device.name,
-        "uuid": device.uuid,
-        "compute_capability": device.compute_capability,
-        "generation": device.compute_capability.generation(),
-        "accepted_arch_ids": device.accepted_arch_ids().collect::<Vec<_>>(),
-        "multiprocessor_count": device.multiprocessor_count,
-        "total_memory": device.total_memory,
-        "limits": device.limits,
-        "driver_cuda_version": device.driver_cuda_version,
-        "newest_ptx_version": device.newest_ptx_version(),
-    })
+#[derive(Serialize)]
+struct DeviceJson<'a> {
+    index: usize,
+    name: &'a str,
+    uuid: &'a str,
+    compute_capability: ComputeCapability,
+    generation: Option<&'static str>,
+    accepted_arch_ids: Vec<ArchId>,
+    multiprocessor_count: u32,
+    total_memory: u64,
+    limits: Limits,
+    driver_cuda_version: CudaVersion,
+    newest_ptx_version: Option<PtxVersion>,
+}
+
+fn to_json(device: &DeviceInfo) -> DeviceJson<'_> {
+    DeviceJson {
+        index: device.index,
+        name: &device.name,
+        uuid: &device.uuid,
+        compute_capability: device.compute_capability,
+        generation: device.compute_capability.generation(),
+        accepted_arch_ids: device.accepted_arch_ids().collect(),
+        multiprocessor_count: device.multiprocessor_count,
+        total_memory: device.total_memory,
+        limits: device.limits,
+        driver_cuda_version: device.driver_cuda_version,
+        newest_ptx_version: device.newest_ptx_version(),
+    }
 }
 
 fn describe(device: &DeviceInfo) -> io::Result<()> {

@@ -5,11 +5,12 @@ mod arrays;
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use ptxmath::{Evaluator, Instruction, Type};
-use ptxmath_validate::accuracy::{Deviation, Reference};
-use serde_json::json;
+use ptxmath::Type;
+use ptxmath_validate::accuracy::Reference;
+use serde::Serialize;
 
 use crate::instruction::Choice;
+use crate::value::Shown;
 use crate::{Answer, npy, output, value};
 
 /// Evaluate an instruction: the result's bits, its value and its error in ulps.
@@ -51,81 +52,58 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     );
 
     let operands = if has_files {
-        arrays::Operands::read(&texts, &types)?
+        arrays::Columns::read(&texts, &types)?
     } else {
         let values =
             texts.iter().zip(types.iter().cycle()).map(|(text, &ty)| arrays::parse_value(text, ty));
-        arrays::Operands::from_rows(&values.collect::<anyhow::Result<Vec<_>>>()?, &types)
+        arrays::Columns::from_rows(&values.collect::<anyhow::Result<Vec<_>>>()?, &types)
     };
+    let results = operands.evaluate(instruction, evaluator)?;
     if !args.output.is_empty() {
-        operands.write_results(instruction, evaluator, &args.output)?;
+        results.write(instruction, &args.output)?;
         return Ok(Answer::Yes);
     }
     let reference = Reference::of(instruction);
-    let evaluations =
-        operands.rows().map(|row| Evaluation::new(instruction, evaluator, reference, row));
-    let evaluations = evaluations.collect::<Result<Vec<_>, _>>()?;
+    let evaluations = operands.rows().zip(results.rows()).map(|(operands, results)| {
+        let shown = |bits: &[u64], types: &[Type]| {
+            bits.iter().zip(types).map(|(&bits, &ty)| Shown::new(bits, ty)).collect()
+        };
+        let deviations = reference.map(|exact| exact.deviations(&operands, results[0]));
+        Evaluation {
+            operands: shown(&operands, &types),
+            results: shown(&results, &instruction.results()),
+            ulps: deviations.into_iter().flatten().map(|lane| Some(lane?.ulps)).collect(),
+        }
+    });
     if args.json {
-        output::json(&evaluations.iter().map(Evaluation::to_json).collect::<Vec<_>>())?;
+        output::json_array(evaluations)?;
     } else {
-        output::table("", &evaluations.iter().map(Evaluation::to_row).collect::<Vec<_>>())?;
+        output::table("", evaluations.map(Evaluation::into_row))?;
     }
     Ok(Answer::Yes)
 }
 
+#[derive(Serialize)]
 struct Evaluation {
-    operands: Vec<(u64, Type)>,
-    results: Vec<(u64, Type)>,
-    /// One for each lane of the first result, or none if the instruction does not round.
-    deviations: Vec<Option<Deviation>>,
+    operands: Vec<Shown>,
+    results: Vec<Shown>,
+    /// The error in each lane of the first result, or none if the instruction does not round.
+    ulps: Vec<Option<f64>>,
 }
 
 impl Evaluation {
-    fn new(
-        instruction: Instruction,
-        evaluator: Evaluator,
-        reference: Option<Reference>,
-        operands: Vec<u64>,
-    ) -> Result<Self, ptxmath::Error> {
-        let results = evaluator.eval(&operands)?;
-        let typed = |bits: &[u64], types: &[Type]| {
-            bits.iter().copied().zip(types.iter().copied()).collect()
-        };
-        Ok(Self {
-            operands: typed(&operands, &instruction.operands()),
-            results: typed(&results, &instruction.results()),
-            deviations: reference
-                .map(|exact| exact.deviations(&operands, results[0]))
-                .unwrap_or_default(),
-        })
-    }
-
-    fn to_row(&self) -> Vec<String> {
-        let mut row: Vec<String> =
-            self.operands.iter().map(|&(bits, ty)| value::format(bits, ty)).collect();
+    fn into_row(self) -> Vec<String> {
+        let mut row: Vec<String> = self.operands.into_iter().map(|shown| shown.value).collect();
         row.push("->".into());
-        for &(bits, ty) in &self.results {
-            row.extend([value::hex(bits, ty), value::format(bits, ty)]);
-        }
-        if self.deviations.iter().any(Option::is_some) {
-            let lanes = self.deviations.iter().map(|lane| match lane {
-                Some(lane) if lane.ulps.abs() < 1e6 => format!("{:+.3}", lane.ulps + 0.0),
-                Some(lane) => format!("{:+.3e}", lane.ulps),
+        row.extend(self.results.into_iter().flat_map(|shown| [shown.bits, shown.value]));
+        if self.ulps.iter().any(Option::is_some) {
+            let lanes = self.ulps.iter().map(|lane| match lane {
+                Some(ulps) if ulps.abs() < 1e6 => format!("{:+.3}", ulps + 0.0),
+                Some(ulps) => format!("{ulps:+.3e}"),
                 None => "none".to_owned(),
             });
             row.push(format!("{} ulp", lanes.collect::<Vec<_>>().join(",")));
         }
         row
-    }
-
-    fn to_json(&self) -> serde_json::Value {
-        let values = |values: &[(u64, Type)]| -> Vec<_> {
-            values.iter().map(|&(bits, ty)| value::to_json(bits, ty)).collect()
-        };
-        json!({
-            "operands": values(&self.operands),
-            "results": values(&self.results),
-            "ulps": self.deviations.iter().map(|lane| lane.map(|lane| lane.ulps)).collect::<Vec<_>>(),
-        })
     }
 }

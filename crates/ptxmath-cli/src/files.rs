@@ -1,7 +1,7 @@
 //! Reads files up to a limit, and writes them whole or not at all.
 
 use std::collections::HashSet;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -65,6 +65,9 @@ impl Destination {
         let folder = path.parent().unwrap_or(&path).canonicalize()?;
         // Opened as any new file is, so that it gets the usual permissions.
         let file = tempfile::Builder::new().make_in(&folder, |path| File::create_new(path))?;
+        if let Ok(old) = path.metadata() {
+            inherit(file.as_file(), &old);
+        }
         Ok(Self::Replacing(file, folder.join(path.file_name().ok_or(io::ErrorKind::NotFound)?)))
     }
 
@@ -81,6 +84,18 @@ impl Destination {
             Self::Replacing(file, path) => file.persist(path).map(drop).map_err(Into::into),
         }
     }
+}
+
+/// Gives a file the owner and permissions of the one that it replaces, as far as the user and the
+/// file system can.
+fn inherit(file: &File, old: &Metadata) {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        let _ = fchown(file, None, Some(old.gid()));
+        let _ = fchown(file, Some(old.uid()), None);
+    }
+    let _ = file.set_permissions(old.permissions());
 }
 
 fn cannot_write(path: &Path) -> String {
@@ -138,6 +153,17 @@ mod tests {
         assert_eq!(finish_together(files).unwrap_err().to_string(), "cannot write second");
         assert_eq!(fs::read(&path).unwrap(), b"old");
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_replaced_file_keeps_its_permissions() {
+        use std::os::unix::fs::PermissionsExt;
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for mode in [0o600, 0o664, 0o755] {
+            fs::set_permissions(&file, fs::Permissions::from_mode(mode)).unwrap();
+            Pending::new(file.path()).unwrap().finish(b"new").unwrap();
+            assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, mode);
+        }
     }
 
     #[test]

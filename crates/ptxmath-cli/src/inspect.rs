@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::Context;
-use ptxmath_arch::Code;
+use ptxmath_arch::{ArchId, Code, PtxVersion};
 use ptxmath_image::{Error, Image};
-use serde_json::json;
+use serde::Serialize;
 
 use crate::output::note;
 use crate::{Answer, arch, files, output};
@@ -31,6 +31,24 @@ pub(crate) struct Args {
     /// Print an array of objects, one for each image.
     #[arg(long)]
     json: bool,
+}
+
+#[derive(Serialize)]
+struct ImageJson {
+    arch: ArchId,
+    kind: &'static str,
+    ptx_version: Option<PtxVersion>,
+    fatbin: usize,
+    offset: usize,
+    size: usize,
+    #[serde(flatten)]
+    verdict: Option<VerdictJson>,
+}
+
+#[derive(Serialize)]
+struct VerdictJson {
+    runs: bool,
+    selected: bool,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
@@ -58,22 +76,18 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let unserved = choices.values().filter(|choice| choice.is_none()).count();
 
     if args.json {
-        let objects = images.iter().map(|image| {
-            let mut object = json!({
-                "arch": image.code.arch(),
-                "kind": kind(image.code),
-                "ptx_version": image.ptx_version,
-                "fatbin": image.fatbin,
-                "offset": image.bytes.start,
-                "size": image.bytes.len(),
-            });
-            if let Some(device) = device {
-                object["runs"] = image.code.runs_on(device).is_ok().into();
-                object["selected"] = is_selected(image).into();
-            }
-            object
-        });
-        output::json(&objects.collect::<Vec<_>>())?;
+        output::json_array(images.iter().map(|image| ImageJson {
+            arch: image.code.arch(),
+            kind: kind(image.code),
+            ptx_version: image.ptx_version,
+            fatbin: image.fatbin,
+            offset: image.bytes.start,
+            size: image.bytes.len(),
+            verdict: device.map(|device| VerdictJson {
+                runs: image.code.runs_on(device).is_ok(),
+                selected: is_selected(image),
+            }),
+        }))?;
     } else {
         let rows = grouped(&images).into_iter().map(|group| {
             let Image { code, ptx_version, .. } = *group[0];
@@ -90,7 +104,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
                 if group.len() > 1 { format!(" ({} images)", group.len()) } else { String::new() };
             [code.arch().to_string(), format!("{}{version}{times}", kind(code)), verdict]
         });
-        output::table("", &rows.collect::<Vec<_>>())?;
+        output::table("", rows)?;
     }
     match device {
         Some(_) if unserved == choices.len() => return Ok(Answer::No),

@@ -86,7 +86,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
                 entry.evidence,
             ]
         });
-        output::table("", &rows.collect::<Vec<_>>())?;
+        output::table("", rows)?;
     }
     Ok(Answer::Yes)
 }

@@ -8,6 +8,7 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder
 use ptxmath::Type;
 
 use crate::files::{self, Pending};
+use crate::value;
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -18,6 +19,10 @@ pub(crate) struct Array {
     element_bytes: usize,
     /// The one type of ml_dtypes whose file tells it from the others of one byte.
     pub(crate) is_e5m2: bool,
+    /// What the user says that it holds.
+    named_type: Option<Type>,
+    /// Whether the file had the elements in another order than `data` has.
+    pub(crate) was_reordered: bool,
     pub(crate) shape: Vec<u64>,
     /// The elements, little-endian, the last axis running fastest.
     pub(crate) data: Vec<u8>,
@@ -38,6 +43,11 @@ fn kind_of(ty: Type) -> TypeChar {
     }
 }
 
+/// Raw data might be anything, so it passes only for what has no better way into a file.
+fn is_known_to_numpy(ty: Type) -> bool {
+    kind_of(ty) != TypeChar::Uint || matches!(ty, Type::U8 | Type::U16 | Type::U32 | Type::U64)
+}
+
 fn dtype_name(kind: TypeChar, bytes: usize) -> String {
     match kind {
         TypeChar::Bool => "bool".to_owned(),
@@ -52,7 +62,16 @@ fn dtype_name(kind: TypeChar, bytes: usize) -> String {
 impl Array {
     /// `data` holds little-endian values of `ty`, as many as `shape` has room for.
     pub(crate) fn new(ty: Type, shape: Vec<u64>, data: Vec<u8>) -> Self {
-        Self { kind: kind_of(ty), element_bytes: ty.bytes(), is_e5m2: false, shape, data }
+        let (kind, element_bytes) = (kind_of(ty), ty.bytes());
+        Self {
+            kind,
+            element_bytes,
+            is_e5m2: false,
+            named_type: None,
+            was_reordered: false,
+            shape,
+            data,
+        }
     }
 
     pub(crate) fn element_bytes(&self) -> usize {
@@ -67,7 +86,11 @@ impl Array {
     }
 
     pub(crate) fn dtype_name(&self) -> String {
-        dtype_name(self.kind, self.element_bytes)
+        if self.is_e5m2 {
+            "float8_e5m2".to_owned()
+        } else {
+            dtype_name(self.kind, self.element_bytes)
+        }
     }
 
     /// Whether the file does not say what its elements are, as for the types of ml_dtypes.
@@ -80,14 +103,27 @@ impl Array {
         read().with_context(|| format!("cannot read {}", path.display()))
     }
 
+    /// Reads `FILE.npy`, or `TYPE:FILE.npy`, which says what raw data is.
+    pub(crate) fn read_operand(text: &str) -> anyhow::Result<Self> {
+        let named = text.split_once(':').filter(|_| !Path::new(text).exists());
+        match named.and_then(|(name, path)| Some((value::type_named(name)?, path))) {
+            Some((ty, path)) => {
+                let array = Self { named_type: Some(ty), ..Self::read(Path::new(path))? };
+                array.check(ty).with_context(|| path.to_owned())?;
+                Ok(array)
+            }
+            None => Self::read(Path::new(text)),
+        }
+    }
+
     fn from_bytes(mut file: Vec<u8>) -> anyhow::Result<Self> {
         ensure!(!file.starts_with(b"PK"), "it is an .npz archive; save one array with numpy.save");
         ensure!(file.starts_with(MAGIC), "it is not an .npy file");
-        check_header(&file)?;
+        let header_end = check_header(&file)?;
         // ml_dtypes saves float8_e5m2 as a float of one byte, which npyz refuses.
-        let float8 = file.windows(5).take(32).position(|descr| descr == b"'<f1'");
+        let float8 = one_byte_kind(&file[..header_end], b'f');
         if let Some(at) = float8 {
-            file[at + 2] = b'V';
+            file[at] = b'V';
         }
         let mut rest = &file[..];
         let header = NpyHeader::from_reader(&mut rest).context("its header is damaged")?;
@@ -111,10 +147,21 @@ impl Array {
             let word = if kind == Complex { element_bytes / 2 } else { element_bytes };
             file.chunks_exact_mut(word).for_each(<[u8]>::reverse);
         }
-        if header.order() == Order::Fortran {
+        let long_axes = shape.iter().filter(|&&extent| extent > 1).count();
+        let was_reordered = header.order() == Order::Fortran && long_axes > 1;
+        if was_reordered {
             file = to_c_order(&file, &shape, element_bytes);
         }
-        Ok(Self { kind, element_bytes, is_e5m2: float8.is_some(), shape, data: file })
+        let is_e5m2 = float8.is_some();
+        Ok(Self {
+            kind,
+            element_bytes,
+            is_e5m2,
+            named_type: None,
+            was_reordered,
+            shape,
+            data: file,
+        })
     }
 
     /// Writes every file whole, or leaves them all as they were.
@@ -145,6 +192,9 @@ impl Array {
             .shape(&self.shape)
             .writer(&mut file)
             .write_header_only()?;
+        if let Some(at) = one_byte_kind(&file, b'V').filter(|_| self.is_e5m2) {
+            file[at] = b'f';
+        }
         file.extend_from_slice(&self.data);
         Ok(file)
     }
@@ -153,9 +203,10 @@ impl Array {
     pub(crate) fn check(&self, ty: Type) -> anyhow::Result<()> {
         let wanted = kind_of(ty);
         let is_integer = matches!(ty, Type::U8 | Type::U16 | Type::U32 | Type::U64);
+        let is_bits = matches!(ty, Type::B16 | Type::B32 | Type::B64);
         let suits = match self.kind {
             TypeChar::Uint | TypeChar::RawData => true,
-            _ if matches!(ty, Type::B16 | Type::B32 | Type::B64) => true,
+            _ if is_bits => true,
             TypeChar::Int => is_integer || wanted == TypeChar::Int,
             kind => kind == wanted,
         };
@@ -165,17 +216,34 @@ impl Array {
             self.dtype_name(),
             dtype_name(wanted, ty.bytes()),
         );
+        match self.named_type {
+            Some(named) => ensure!(named == ty || is_bits, "it is given as {named}, not as {ty}"),
+            None if self.is_e5m2 => bail!("it holds float8_e5m2, which is not {ty}"),
+            None => ensure!(
+                !(self.is_raw() && is_known_to_numpy(ty)),
+                "it holds raw data, which is how ml_dtypes saves bfloat16 and float8; if it \
+                 really is {ty}, write `{ty}:` before the file's name"
+            ),
+        }
         Ok(())
     }
 
     /// Whether it holds integers that pass as the bits of `ty`, though NumPy has that float.
     pub(crate) fn is_bits_of_a_float(&self, ty: Type) -> bool {
-        self.kind == TypeChar::Uint && kind_of(ty) == TypeChar::Float
+        self.named_type.is_none() && self.kind == TypeChar::Uint && kind_of(ty) == TypeChar::Float
     }
 }
 
-/// npyz allocates the length that a header claims, and takes exponential time over nested brackets.
-fn check_header(file: &[u8]) -> anyhow::Result<()> {
+/// Where a header has this letter for the kind of its elements, if they are of one byte.
+fn one_byte_kind(header: &[u8], letter: u8) -> Option<usize> {
+    header
+        .windows(3)
+        .position(|descr| matches!(*descr, [kind, b'1', b'\'' | b'"'] if kind == letter))
+}
+
+/// Says where the header ends. npyz allocates the length that a header claims, and takes
+/// exponential time over nested brackets.
+fn check_header(file: &[u8]) -> anyhow::Result<usize> {
     let header = match file[MAGIC.len()..] {
         [1, _, low, high, ref rest @ ..] => rest.get(..u16::from_le_bytes([low, high]).into()),
         [_, _, a, b, c, d, ref rest @ ..] => rest.get(..u32::from_le_bytes([a, b, c, d]) as usize),
@@ -185,7 +253,7 @@ fn check_header(file: &[u8]) -> anyhow::Result<()> {
     // An array of numbers has one pair of braces, and one pair of parentheses for its shape.
     let brackets = header.iter().filter(|byte| b"{([".contains(byte)).count();
     ensure!(brackets <= 2, "it holds records, not numbers");
-    Ok(())
+    Ok(header.as_ptr_range().end.addr() - file.as_ptr().addr())
 }
 
 fn to_c_order(data: &[u8], shape: &[u64], element_bytes: usize) -> Vec<u8> {
@@ -233,6 +301,16 @@ mod tests {
             let array = Array::read(&path).unwrap();
             array.check(ty).unwrap();
             assert_eq!((array.shape, array.data), (shape, vec![1; bytes]));
+        }
+    }
+
+    #[test]
+    fn float8_e5m2_keeps_its_name() {
+        for descr in ["<f1", "|f1"] {
+            let read = Array::from_bytes(file(descr, "False", "(2,)", &[0x3c, 0xc0])).unwrap();
+            let again = Array::from_bytes(read.to_file().unwrap()).unwrap();
+            assert_eq!((&*again.dtype_name(), &*again.data), ("float8_e5m2", &[0x3c, 0xc0][..]));
+            assert!(again.check(Type::U8).is_err());
         }
     }
 

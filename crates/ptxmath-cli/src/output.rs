@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 /// Standard output, on which a reader such as `head` that has seen enough is no error. The command
 /// goes on to its answer, so that a mismatch is never lost.
@@ -38,22 +38,45 @@ pub(crate) fn json(value: &impl Serialize) -> anyhow::Result<()> {
     Ok(writeln!(Stdout, "{text}")?)
 }
 
-/// Writes rows with their columns aligned, each line after `indent`.
-pub(crate) fn table<Row: AsRef<[String]>>(indent: &str, rows: &[Row]) -> io::Result<()> {
-    let mut widths = Vec::new();
-    for row in rows {
-        widths.resize(widths.len().max(row.as_ref().len()), 0);
-        for (width, cell) in widths.iter_mut().zip(row.as_ref()) {
-            *width = cell.chars().count().max(*width);
+/// Writes what may be too long to hold in memory, and stops as soon as nobody reads it.
+fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    unless_closed(write(&mut out).and_then(|()| out.flush()), ())
+}
+
+/// As [`json`] of an array, with one item in memory at a time.
+pub(crate) fn json_array(items: impl Iterator<Item: Serialize>) -> io::Result<()> {
+    stream(|out| {
+        serde_json::Serializer::pretty(&mut *out).collect_seq(items)?;
+        writeln!(out)
+    })
+}
+
+/// Writes rows with their columns aligned, each line after `indent`. A long table is written in
+/// parts, so a column may widen further down.
+pub(crate) fn table(
+    indent: &str,
+    rows: impl IntoIterator<Item: AsRef<[String]>>,
+) -> io::Result<()> {
+    const ROWS_IN_A_PART: usize = 1 << 13;
+    let (mut rows, mut widths) = (rows.into_iter().peekable(), Vec::new());
+    stream(|out| {
+        while rows.peek().is_some() {
+            let part: Vec<_> = rows.by_ref().take(ROWS_IN_A_PART).collect();
+            for row in &part {
+                widths.resize(widths.len().max(row.as_ref().len()), 0);
+                for (width, cell) in widths.iter_mut().zip(row.as_ref()) {
+                    *width = cell.chars().count().max(*width);
+                }
+            }
+            for row in &part {
+                let cells = row.as_ref().iter().zip(&widths);
+                let line: String = cells.map(|(cell, &width)| format!("{cell:width$}  ")).collect();
+                writeln!(out, "{indent}{}", line.trim_end())?;
+            }
         }
-    }
-    let mut out = io::BufWriter::new(Stdout);
-    for row in rows {
-        let cells = row.as_ref().iter().zip(&widths);
-        let line: String = cells.map(|(cell, &width)| format!("{cell:width$}  ")).collect();
-        writeln!(out, "{indent}{}", line.trim_end())?;
-    }
-    out.flush()
+        Ok(())
+    })
 }
 
 /// The items, with commas between.
@@ -68,5 +91,5 @@ pub(crate) fn or_unknown(fact: Option<impl ToString>) -> String {
 
 /// Writes indented names and values.
 pub(crate) fn facts(facts: Vec<(&str, String)>) -> io::Result<()> {
-    table("  ", &facts.into_iter().map(|(name, value)| [name.into(), value]).collect::<Vec<_>>())
+    table("  ", facts.into_iter().map(|(name, value)| [name.into(), value]))
 }

@@ -10,6 +10,21 @@ pub(crate) const HELP: &str = "A value is a decimal (1.5, -2e-3, 42), a hex floa
     nan, a PTX literal (0f3f800000, 0d3ff0000000000000) or its bits (0x3f800000). \
     A pair such as f16x2 is LOW,HIGH, and a predicate is true, false, 1 or 0.";
 
+/// The types that an argument may name.
+pub(crate) const TYPES: [Type; 18] = {
+    use Type::*;
+    [U8, U16, U32, U64, S8, S16, S32, S64, B16, B32, B64, F16, F16x2, Bf16, Bf16x2, F32, F64, Pred]
+};
+
+/// By PTX's name or NumPy's.
+pub(crate) fn type_named(name: &str) -> Option<Type> {
+    let numpy = [("float", "f"), ("uint", "u"), ("int", "s"), ("bool", "pred")];
+    let name = numpy
+        .iter()
+        .fold(name.trim().to_ascii_lowercase(), |name, (long, short)| name.replace(long, short));
+    TYPES.into_iter().find(|ty| ty.to_string() == name)
+}
+
 struct Tf32Semantics;
 
 impl Semantics for Tf32Semantics {
@@ -181,9 +196,17 @@ pub(crate) fn hex(bits: u64, ty: Type) -> String {
     format!("{bits:#0width$x}", width = 2 + 2 * ty.bytes())
 }
 
-/// Both are strings, as JSON has neither 64-bit integers nor NaN.
-pub(crate) fn to_json(bits: u64, ty: Type) -> serde_json::Value {
-    serde_json::json!({ "bits": hex(bits, ty), "value": format(bits, ty) })
+/// A value for output. Both fields are strings, as JSON has neither 64-bit integers nor NaN.
+#[derive(serde::Serialize)]
+pub(crate) struct Shown {
+    pub(crate) bits: String,
+    pub(crate) value: String,
+}
+
+impl Shown {
+    pub(crate) fn new(bits: u64, ty: Type) -> Self {
+        Self { bits: hex(bits, ty), value: format(bits, ty) }
+    }
 }
 
 /// A short text that [`parse`] reads back as the same value. Any NaN is `nan`.

@@ -122,15 +122,22 @@ pub(crate) fn parse_arch_list(text: &str) -> PyResult<Vec<(Arch, bool, bool, boo
 }
 
 /// Rewrites an nvcc, CMake or PyTorch architecture list for "nvcc", "cmake" or "torch".
+///
+/// It warns where the tool will reject the result, or build something else than was asked.
 #[pyfunction]
-pub(crate) fn convert_arch_list(text: &str, to: &str) -> PyResult<String> {
+pub(crate) fn convert_arch_list(py: Python<'_>, text: &str, to: &str) -> PyResult<String> {
     let dialect = match to.to_ascii_lowercase().as_str() {
         "nvcc" => Dialect::Nvcc,
         "cmake" => Dialect::CMake,
         "torch" | "pytorch" => Dialect::Torch,
         _ => return Err(value_error(format!("`{to}` is none of nvcc, cmake and torch"))),
     };
-    text.parse::<ArchList>().map_err(value_error)?.write(dialect).map_err(value_error)
+    let list: ArchList = text.parse().map_err(value_error)?;
+    let written = list.write(dialect).map_err(value_error)?;
+    for caveat in list.caveats(dialect) {
+        py.import("warnings")?.call_method1("warn", (caveat.to_string(),))?;
+    }
+    Ok(written)
 }
 
 /// The fields of each `ptxmath.Device`.

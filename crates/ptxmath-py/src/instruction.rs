@@ -2,6 +2,7 @@
 
 use std::sync::Mutex;
 use std::thread;
+use std::time::Instant;
 
 use ptxmath::{Column, ColumnMut, Type};
 use pyo3::prelude::*;
@@ -9,6 +10,7 @@ use pyo3::prelude::*;
 use crate::arch::ArchArgument;
 use crate::buffers::{self, Buffer};
 use crate::errors::value_error;
+use crate::launch::SIGNAL_INTERVAL;
 
 /// Elements that a thread takes at a time.
 const TASK: usize = 1 << 16;
@@ -156,20 +158,28 @@ impl Evaluator {
         let tasks = Mutex::new((0..count).step_by(TASK).map(|start| {
             (start, pieces.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>())
         }));
-        let work = || -> PyResult<()> {
+        let work = |is_caller: bool| -> PyResult<()> {
+            let mut last_look = Instant::now();
             while let Some((start, mut results)) =
                 tasks.lock().ok().and_then(|mut tasks| tasks.next())
             {
                 self.run_task(&sources, start..count.min(start + TASK), &mut results)?;
+                if is_caller && last_look.elapsed() > SIGNAL_INTERVAL {
+                    // After Ctrl-C, the helpers must find nothing left to do.
+                    let drop_tasks =
+                        |_: &PyErr| _ = tasks.lock().map(|mut all| all.by_ref().count());
+                    Python::attach(|py| py.check_signals()).inspect_err(drop_tasks)?;
+                    last_look = Instant::now();
+                }
             }
             Ok(())
         };
         thread::scope(|scope| {
             // Where no thread can be started, this one does all the work.
             let helpers: Vec<_> = (1..threads.min(count / LEAST_PER_THREAD))
-                .filter_map(|_| thread::Builder::new().spawn_scoped(scope, work).ok())
+                .filter_map(|_| thread::Builder::new().spawn_scoped(scope, || work(false)).ok())
                 .collect();
-            work()?;
+            work(true)?;
             helpers.into_iter().try_for_each(|helper| {
                 helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             })

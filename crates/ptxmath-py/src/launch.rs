@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 
 use crate::errors::{from_exec, value_error};
 
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
+pub(crate) const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// The grid, the block, the dynamic shared memory and any cluster.
 pub(crate) type Shape = ([u32; 3], [u32; 3], u32, Option<[u32; 3]>);
@@ -130,4 +130,25 @@ pub(crate) fn interruptible(
         })
     });
     outcome.and(mailbox.flush(py, resources))
+}
+
+/// Waits for `work` that cannot be told to stop, such as compiling. After Ctrl-C it runs to its end
+/// in the background.
+pub(crate) fn abandonable<T: Send + 'static>(
+    py: Python<'_>,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> PyResult<T> {
+    /// As much as a main thread has.
+    const STACK_BYTES: usize = 8 << 20;
+    py.detach(|| {
+        let (is_running, ended) = mpsc::channel::<()>();
+        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+            let _is_running = is_running;
+            work()
+        })?;
+        while ended.recv_timeout(SIGNAL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            Python::attach(|py| py.check_signals())?;
+        }
+        Ok(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }

@@ -1,6 +1,8 @@
 //! A module that runs on borrowed arrays.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use ptxmath_exec::{Address, Error, Finding, Memory, ModuleFile, Options, Parameter};
 use pyo3::prelude::*;
@@ -9,10 +11,32 @@ use pyo3::types::PyBytes;
 use crate::arch::{Arch, ArchArgument};
 use crate::buffers::{self, Buffer, Region};
 use crate::errors::{from_exec, value_error};
-use crate::launch::{Resources, Shape, Value, arguments, interruptible, launch};
+use crate::launch::{Resources, Shape, Value, abandonable, arguments, interruptible, launch};
 
 #[pyclass(module = "ptxmath._native", frozen)]
-pub(crate) struct Module(pub(crate) ptxmath_exec::Module);
+pub(crate) struct Module(pub(crate) Arc<ptxmath_exec::Module>, Compiled);
+
+/// The names of the kernels and functions that take no time to look up again.
+type Compiled = Mutex<HashSet<String>>;
+
+impl Module {
+    /// Looks up a kernel or function, which compiles it the first time. Ctrl-C ends the wait.
+    pub(crate) fn compiled<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        name: &str,
+        look_up: fn(&ptxmath_exec::Module, &str) -> Result<T, Error>,
+    ) -> PyResult<T> {
+        let names = || self.1.lock().unwrap_or_else(PoisonError::into_inner);
+        if names().contains(name) {
+            return look_up(&self.0, name).map_err(from_exec);
+        }
+        let (module, own_name) = (self.0.clone(), name.to_owned());
+        let found = abandonable(py, move || look_up(&module, &own_name))?.map_err(from_exec)?;
+        names().insert(name.to_owned());
+        Ok(found)
+    }
+}
 
 /// Name, type (`None` for a struct) and size.
 type Described = (String, Option<String>, usize);
@@ -41,6 +65,9 @@ enum Choice {
 
 /// Line, function, concern and detail.
 type Found = (u32, String, String, String);
+
+/// A kernel, and the reason why it cannot run.
+type Verdict = (String, Option<String>);
 
 #[pymethods]
 impl Module {
@@ -79,9 +106,10 @@ impl Module {
     }
 
     #[new]
-    fn new(py: Python<'_>, ptx: &str, arch: Option<ArchArgument>, fmad: bool) -> PyResult<Self> {
+    fn new(py: Python<'_>, ptx: String, arch: Option<ArchArgument>, fmad: bool) -> PyResult<Self> {
         let options = options(arch, fmad);
-        py.detach(|| ptxmath_exec::Module::new(ptx, options)).map(Self).map_err(from_exec)
+        let module = abandonable(py, move || ptxmath_exec::Module::new(&ptx, options))?;
+        Ok(Self(Arc::new(module.map_err(from_exec)?), Compiled::default()))
     }
 
     fn arch(&self) -> Arch {
@@ -100,27 +128,29 @@ impl Module {
         self.0.is_function(name)
     }
 
-    /// Each kernel with the reason why it cannot run, and the findings.
-    fn check(&self, py: Python<'_>) -> (Vec<(&str, Option<String>)>, Vec<Found>) {
+    fn check(&self, py: Python<'_>) -> PyResult<(Vec<Verdict>, Vec<Found>)> {
         let found = |Finding { line, function, concern, detail, .. }| {
             (line, function.to_string(), concern.to_string(), detail)
         };
-        py.detach(|| {
-            let kernels = self.0.check_kernels();
-            let kernels = kernels.map(|(name, why)| (name, why.as_ref().map(Error::to_string)));
-            (kernels.collect(), self.0.check().into_iter().map(found).collect())
+        let module = self.0.clone();
+        abandonable(py, move || {
+            let verdict = |(name, why): (&str, Option<Error>)| {
+                (name.to_owned(), why.as_ref().map(Error::to_string))
+            };
+            let kernels = module.check_kernels().map(verdict).collect();
+            (kernels, module.check().into_iter().map(found).collect())
         })
     }
 
     /// Its parameters, and the block that it requires.
-    fn kernel(&self, name: &str) -> PyResult<(Vec<Described>, Option<[u32; 3]>)> {
-        let kernel = self.0.kernel(name).map_err(from_exec)?;
+    fn kernel(&self, py: Python<'_>, name: &str) -> PyResult<(Vec<Described>, Option<[u32; 3]>)> {
+        let kernel = self.compiled(py, name, ptxmath_exec::Module::kernel)?;
         Ok((describe(kernel.parameters()), kernel.required_block()))
     }
 
     /// Its parameters and results.
-    fn function(&self, name: &str) -> PyResult<(Vec<Described>, Vec<Described>)> {
-        let function = self.0.function(name).map_err(from_exec)?;
+    fn function(&self, py: Python<'_>, name: &str) -> PyResult<(Vec<Described>, Vec<Described>)> {
+        let function = self.compiled(py, name, ptxmath_exec::Module::function)?;
         Ok((describe(function.parameters()), describe(function.results())))
     }
 
@@ -151,7 +181,7 @@ impl Module {
                 (Region::Writable(bytes), Some(name)) if is_alone => memory.bind(name, bytes),
                 (_, Some(name)) => {
                     return Err(value_error(format!(
-                        "variable `{name}` needs a writable array of its own"
+                        "variable `{name}` needs an array of its own"
                     )));
                 }
             }

@@ -38,6 +38,11 @@ def test_lists_are_read_and_converted():
     assert ptxmath.convert_arch_list("8.6 9.0+PTX", to="cmake") == "86-real;90"
 
 
+def test_a_list_that_the_tool_rejects_gets_a_warning():
+    with pytest.warns(UserWarning, match="PyTorch 2.11 rejects `10.0f`"):
+        assert ptxmath.convert_arch_list("sm_100f", to="torch") == "10.0f"
+
+
 def test_having_no_device_says_why():
     command = [sys.executable, "-c", "import ptxmath; ptxmath.devices()"]
     hidden = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}

@@ -71,6 +71,12 @@ def test_a_lone_device_function_is_kept():
     assert ptxmath.Module(ptx).call("f", 1) == np.float32(1) / np.float32(3)
 
 
+@pytest.mark.parametrize("flag", ["-dlto", "--optix-ir"])
+def test_a_flag_that_makes_no_ptx_is_refused(flag):
+    with pytest.raises(ValueError, match="wrote no PTX"):
+        ptxmath.compile_cuda("__global__ void k() {}", flags=[flag])
+
+
 def test_mistakes_are_ordinary_exceptions(tmp_path):
     with pytest.raises(ValueError, match="undefined"):
         ptxmath.compile_cuda("__global__ void k() { nothing(); }")

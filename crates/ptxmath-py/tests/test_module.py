@@ -1,8 +1,5 @@
-import os
 import pickle
-import signal
 import struct
-import threading
 
 import numpy as np
 import pytest
@@ -26,7 +23,8 @@ def test_views_of_one_array_share_memory(module):
 
 def test_a_transposed_array_is_its_memory(module):
     x = np.float32([[1, 2], [3, 4]])
-    module.launch("scale", 1, 2, [x.T, x.T, 10])
+    with pytest.warns(UserWarning, match="memory order"):
+        module.launch("scale", 1, 2, [x.T, x.T, 10])
     assert x.tolist() == [[10, 20], [3, 4]]
 
 
@@ -42,6 +40,18 @@ def test_a_variable_lives_in_an_array(module):
     counter = np.uint32([100])
     module.launch("count", (2, 3), 4, [], variables={"counter": counter})
     assert counter[0] == 124
+
+
+def test_a_read_only_array_sets_a_constant():
+    module = ptxmath.Module(""".version 8.0 .target sm_75 .address_size 64
+    .const .u32 value;
+    .entry get(.param .u64 out) {
+        .reg .u32 x; .reg .u64 a;
+        ld.const.u32 x, [value]; ld.param.u64 a, [out]; st.global.u32 [a], x;
+    }""")
+    out, value = np.zeros(1, np.uint32), np.frombuffer(b"\7\0\0\0", np.uint32)
+    module.launch("get", 1, 1, [out], variables={"value": value})
+    assert out[0] == 7
 
 
 def test_call_broadcasts_and_fuses_as_ptxas_does(ptx):
@@ -128,11 +138,3 @@ def test_bad_ptx_names_its_line():
 def test_an_endless_kernel_runs_out_of_steps(module):
     with pytest.raises(ptxmath.KernelFault):
         module.launch("spin", 1, 1, [], step_budget=1000)
-
-
-def test_ctrl_c_stops_a_launch(module, posix):
-    # A test run in the background inherits an ignored SIGINT.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
-    with pytest.raises(KeyboardInterrupt):
-        module.launch("spin", 8, 32, [], step_budget=2**63)

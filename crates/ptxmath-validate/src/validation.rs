@@ -101,6 +101,13 @@ impl<'a> Validation<'a> {
     /// # Errors
     /// If the GPU's target lacks an instruction, or the driver fails.
     pub fn against_gpu(&self, gpu: &Gpu) -> Result<Vec<Outcome>, Error> {
+        let (mut outcomes, kernels) = self.compare_digests(gpu)?;
+        self.explain_mismatches(&mut outcomes, gpu, &kernels)?;
+        Ok(outcomes)
+    }
+
+    /// Runs the GPU and the model side by side. The kernels stay loaded for a closer look.
+    fn compare_digests<'g>(&self, gpu: &'g Gpu) -> Result<(Vec<Outcome>, Vec<Loaded<'g>>), Error> {
         let (checks, abandoned): (Vec<_>, _) = (self.checks().collect(), AtomicBool::new(false));
         let suites =
             |instruction| self.depth.checks(instruction).map(|check| check.suite).collect();
@@ -123,7 +130,16 @@ impl<'a> Validation<'a> {
         });
         let (recording, kernels) = hardware?;
         let judge = |(check, computed)| Outcome::judged(check, computed, &recording, Verdict::Pass);
-        let mut outcomes: Vec<_> = checks.into_iter().zip(computed?).map(judge).collect();
+        Ok((checks.into_iter().zip(computed?).map(judge).collect(), kernels))
+    }
+
+    /// Gives each outcome whose digests differ the inputs that are to blame.
+    fn explain_mismatches(
+        &self,
+        outcomes: &mut [Outcome],
+        gpu: &Gpu,
+        kernels: &[Loaded<'_>],
+    ) -> Result<(), Error> {
         let failed: Vec<_> =
             outcomes.iter_mut().filter(|outcome| outcome.verdict == Verdict::Mismatch).collect();
         self.progress.begin("finding the differences", failed.len() as u64);
@@ -136,7 +152,7 @@ impl<'a> Validation<'a> {
                 })
             })?;
         }
-        Ok(outcomes)
+        Ok(())
     }
 
     /// Compares the model of `arch` with the recording that speaks best for it.

@@ -1,4 +1,4 @@
-//! Operands as columns of equal length, for the slice form of an instruction.
+//! Operands and results as columns of equal length, for the slice form of an instruction.
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,7 @@ use crate::npy::{self, Array};
 use crate::output::note;
 use crate::value;
 
-pub(super) struct Operands {
+pub(super) struct Columns {
     columns: Vec<Values>,
     shape: Vec<u64>,
 }
@@ -26,7 +26,7 @@ pub(super) fn parse_value(text: &str, ty: Type) -> anyhow::Result<u64> {
     value
 }
 
-impl Operands {
+impl Columns {
     /// From the operands of one evaluation after another.
     pub(super) fn from_rows(values: &[u64], types: &[Type]) -> Self {
         let column = |(index, ty): (usize, &Type)| {
@@ -45,7 +45,7 @@ impl Operands {
                 columns.push(Values::collect(ty.bytes(), std::iter::once(parse_value(text, ty)?)));
                 continue;
             }
-            let array = Array::read(Path::new(text))?;
+            let array = Array::read_operand(text)?;
             array.check(ty).with_context(|| text.to_owned())?;
             if array.is_bits_of_a_float(ty) {
                 note!("note: reading the integers in {text} as the bits of {ty}, not as values");
@@ -78,25 +78,30 @@ impl Operands {
         (0..self.count()).map(|index| self.columns.iter().map(|values| values.get(index)).collect())
     }
 
-    pub(super) fn write_results(
+    /// The results, for these operands.
+    pub(super) fn evaluate(
         &self,
         instruction: Instruction,
         evaluator: Evaluator,
-        paths: &[PathBuf],
-    ) -> anyhow::Result<()> {
+    ) -> anyhow::Result<Self> {
+        let zeroed = |ty: &Type| Values::zeroed(ty.bytes(), self.count());
+        let mut columns: Vec<Values> = instruction.results().iter().map(zeroed).collect();
+        evaluator.eval_slices(
+            &self.columns.iter().map(Values::column).collect::<Vec<_>>(),
+            &mut columns.iter_mut().map(Values::column_mut).collect::<Vec<_>>(),
+        )?;
+        Ok(Self { columns, shape: self.shape.clone() })
+    }
+
+    /// Saves these results of `instruction`.
+    pub(super) fn write(self, instruction: Instruction, paths: &[PathBuf]) -> anyhow::Result<()> {
         let types = instruction.results();
         ensure!(
             paths.len() == types.len(),
             "give --output once for each result of {instruction}: {}",
             crate::output::joined(types.iter()),
         );
-        let mut results: Vec<Values> =
-            types.iter().map(|&ty| Values::zeroed(ty.bytes(), self.count())).collect();
-        evaluator.eval_slices(
-            &self.columns.iter().map(Values::column).collect::<Vec<_>>(),
-            &mut results.iter_mut().map(Values::column_mut).collect::<Vec<_>>(),
-        )?;
-        let arrays: Vec<Array> = std::iter::zip(results, types.iter())
+        let arrays: Vec<Array> = std::iter::zip(self.columns, types.iter())
             .map(|(values, &ty)| Array::new(ty, self.shape.clone(), values.bytes().to_vec()))
             .collect();
         Array::write_all(arrays.iter().zip(paths))

@@ -8,12 +8,8 @@ use ptxmath_exec::{Address, Argument, Parameter};
 
 use crate::files::Pending;
 use crate::npy::{self, Array};
-use crate::value;
-
-const TYPES: [Type; 18] = {
-    use Type::*;
-    [U8, U16, U32, U64, S8, S16, S32, S64, B16, B32, B64, F16, F16x2, Bf16, Bf16x2, F32, F64, Pred]
-};
+use crate::output::note;
+use crate::value::{self, TYPES, type_named};
 
 /// An array that a kernel is given.
 pub(super) struct Buffer {
@@ -24,22 +20,38 @@ pub(super) struct Buffer {
     is_new: bool,
 }
 
-/// By PTX's name or NumPy's.
-fn type_named(name: &str) -> Option<Type> {
-    let numpy = [("float", "f"), ("uint", "u"), ("int", "s"), ("bool", "pred")];
-    let name = numpy
-        .iter()
-        .fold(name.trim().to_ascii_lowercase(), |name, (long, short)| name.replace(long, short));
-    TYPES.into_iter().find(|ty| ty.to_string() == name)
-}
-
 /// Sizes such as `8x1000` or `8,1000`.
 pub(super) fn sizes(text: &str) -> anyhow::Result<Vec<u64>> {
     let list = text.trim().trim_matches(['(', ')', '[', ']']).trim_end_matches(',');
     let size = |word: &str| {
         word.trim().parse().with_context(|| format!("`{text}` is not sizes such as 8x1000"))
     };
-    list.split(['x', 'X', ',']).map(size).collect()
+    let sizes = list.split(['x', 'X', ',']).map(size).collect::<anyhow::Result<Vec<u64>>>()?;
+
+    // A comma before exactly three digits may have been meant to mark thousands.
+    let after_commas = || list.split(',').skip(1).map(|rest| rest.split(['x', 'X']).next());
+    let groups = || after_commas().flatten().filter(|word| word.len() == 3 && !word.contains(' '));
+    ensure!(
+        !groups().any(|group| group.starts_with('0')),
+        "a comma in `{text}` separates sizes; write a number without one, such as 1024"
+    );
+    if list == text && list.split(',').count() == 2 && groups().count() == 1 {
+        note!("note: reading `{text}` as the sizes {}", text.replace(',', "x"));
+    }
+    Ok(sizes)
+}
+
+/// An array whose bytes a kernel will see.
+pub(super) fn read_memory(path: &Path) -> anyhow::Result<Array> {
+    let array = Array::read(path)?;
+    if array.was_reordered {
+        note!(
+            "note: {} is in Fortran order, and the kernel gets it in C order; save its transpose \
+             to keep the order of the file",
+            path.display()
+        );
+    }
+    Ok(array)
 }
 
 /// Reads one argument. The arrays that it names join `buffers`, where each file is one buffer.
@@ -119,7 +131,7 @@ fn buffer(text: &str, buffers: &mut Vec<Buffer>) -> anyhow::Result<Option<usize>
         buffers[index].is_saved |= is_saved;
         return Ok(Some(index));
     }
-    let array = zeros.map_or_else(|| Array::read(path), Ok)?;
+    let array = zeros.map_or_else(|| read_memory(path), Ok)?;
     buffers.push(Buffer { path: path.to_owned(), array, is_saved, is_new });
     Ok(Some(buffers.len() - 1))
 }

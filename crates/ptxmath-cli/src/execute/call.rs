@@ -1,16 +1,17 @@
 //! `ptxmath call`: a `.func` on typed values or on .npy files.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use ptxmath::Type;
 use ptxmath_exec::{Function, Memory, Parameter};
-use serde_json::json;
+use serde::Serialize;
 
 use super::compare::{Comparison, bits, shown};
 use super::source::Loaded;
 use super::{Running, Source, arguments, check_count, trimmed};
 use crate::npy::{self, Array};
+use crate::value::Shown;
 use crate::{Answer, output, value};
 
 /// Run a function of a PTX file on the CPU, on values or on each element of arrays.
@@ -128,7 +129,7 @@ fn read_arguments(function: &Function, texts: &[&str]) -> anyhow::Result<(Vec<u6
 }
 
 fn read_array(path: &str, parameter: &Parameter) -> anyhow::Result<Array> {
-    let mut array = Array::read(Path::new(path))?;
+    let mut array = Array::read_operand(path)?;
     let size = array.element_bytes();
     match (parameter.value_type(), array.ty()) {
         (Some(ty), _) if ty.bytes() < parameter.bytes() => {
@@ -137,7 +138,7 @@ fn read_array(path: &str, parameter: &Parameter) -> anyhow::Result<Array> {
                 array.data.chunks(size).flat_map(|half| [half[0], half[1], 0, 0]).collect();
         }
         // A complex number is a struct of two floats.
-        (_, None) if size == parameter.bytes() => {}
+        (ty, None) if size == parameter.bytes() && (ty.is_none() || !array.is_raw()) => {}
         // The calling convention widens a `char` or a `short`.
         (
             Some(Type::U32 | Type::S32),
@@ -168,6 +169,12 @@ fn value_bytes<'a>(parameter: &Parameter, element: &'a [u8]) -> &'a [u8] {
     &element[..parameter.value_type().map_or(element.len(), Type::bytes)]
 }
 
+#[derive(Serialize)]
+struct Call {
+    arguments: Vec<Shown>,
+    results: Vec<Shown>,
+}
+
 fn print(
     function: &Function,
     count: usize,
@@ -176,27 +183,22 @@ fn print(
     json: bool,
 ) -> anyhow::Result<()> {
     // The bits and value of each at one element.
-    let cells = |parameters: &[Parameter], columns: &[Vec<u8>], index: usize| -> Vec<[String; 2]> {
+    let cells = |parameters: &[Parameter], columns: &[Vec<u8>], index: usize| -> Vec<Shown> {
         let cell = |(parameter, column): (&Parameter, &Vec<u8>)| {
             let bytes = column.chunks(parameter.bytes()).nth(index).unwrap_or(column);
             let (bytes, ty) = (value_bytes(parameter, bytes), parameter.value_type());
-            [bits(bytes, ty), shown(bytes, ty)]
+            Shown { bits: bits(bytes, ty), value: shown(bytes, ty) }
         };
         parameters.iter().zip(columns).map(cell).collect()
     };
-    let calls = (0..count).map(|index| {
-        (cells(function.parameters(), arguments, index), cells(function.results(), results, index))
+    let calls = (0..count).map(|index| Call {
+        arguments: cells(function.parameters(), arguments, index),
+        results: cells(function.results(), results, index),
     });
-    if json {
-        let objects = |cells: Vec<[String; 2]>| -> Vec<_> {
-            cells.iter().map(|[bits, value]| json!({ "bits": bits, "value": value })).collect()
-        };
-        let calls = calls.map(|(arguments, results)| json!({ "arguments": objects(arguments), "results": objects(results) }));
-        return output::json(&calls.collect::<Vec<_>>());
-    }
-    let row = |(arguments, results): (Vec<[String; 2]>, Vec<[String; 2]>)| -> Vec<String> {
-        let values = arguments.into_iter().map(|[_, value]| value);
-        values.chain(["->".to_owned()]).chain(results.into_iter().flatten()).collect()
+    let row = |Call { arguments, results }| -> Vec<String> {
+        let arguments = arguments.into_iter().map(|shown| shown.value);
+        let results = results.into_iter().flat_map(|shown| [shown.bits, shown.value]);
+        arguments.chain(["->".to_owned()]).chain(results).collect()
     };
-    Ok(output::table("", &calls.map(row).collect::<Vec<_>>())?)
+    Ok(if json { output::json_array(calls) } else { output::table("", calls.map(row)) }?)
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use ptxmath::ArchId;
 use ptxmath_exec::{Concern, Error, Finding, ModuleFile, source_name};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::{Source, summary};
 use crate::{Answer, output};
@@ -79,34 +79,62 @@ impl Report {
         self.findings.iter().filter(|(_, finding)| finding.concern == Concern::Unsupported).count()
     }
 
-    fn json(&self) -> Value {
-        let kernels = self.kernels.iter().map(|(module, name, refusal)| {
-            json!({
-                "name": name,
-                "source_name": source_name(name),
-                "module": module,
-                "runs": refusal.is_none(),
-                "reason": refusal.as_ref().map(Error::to_string),
-            })
+    fn json(&self) -> ReportJson<'_> {
+        let kernels = self.kernels.iter().map(|(module, name, refusal)| KernelJson {
+            name,
+            source_name: source_name(name).into_owned(),
+            module: *module,
+            runs: refusal.is_none(),
+            reason: refusal.as_ref().map(Error::to_string),
         });
-        let findings = self.findings.iter().map(|(module, finding)| {
-            json!({
-                "line": finding.line,
-                "function": *finding.function,
-                "concern": finding.concern.to_string(),
-                "detail": finding.detail,
-                "module": module,
-            })
+        let findings = self.findings.iter().map(|(module, finding)| FindingJson {
+            line: finding.line,
+            function: &finding.function,
+            concern: finding.concern.to_string(),
+            detail: &finding.detail,
+            module: *module,
         });
         let unreadable = (self.unreadable.iter())
-            .map(|(module, error)| json!({ "module": module, "reason": error.to_string() }));
-        json!({
-            "arch": self.archs[0],
-            "kernels": Value::from_iter(kernels),
-            "findings": Value::from_iter(findings),
-            "unreadable": Value::from_iter(unreadable),
-        })
+            .map(|(module, error)| UnreadableJson { module: *module, reason: error.to_string() });
+        ReportJson {
+            arch: self.archs[0],
+            kernels: kernels.collect(),
+            findings: findings.collect(),
+            unreadable: unreadable.collect(),
+        }
     }
+}
+
+#[derive(Serialize)]
+struct ReportJson<'a> {
+    arch: ArchId,
+    kernels: Vec<KernelJson<'a>>,
+    findings: Vec<FindingJson<'a>>,
+    unreadable: Vec<UnreadableJson>,
+}
+
+#[derive(Serialize)]
+struct KernelJson<'a> {
+    name: &'a str,
+    source_name: String,
+    module: usize,
+    runs: bool,
+    reason: Option<String>,
+}
+
+#[derive(Serialize)]
+struct FindingJson<'a> {
+    line: u32,
+    function: &'a str,
+    concern: String,
+    detail: &'a str,
+    module: usize,
+}
+
+#[derive(Serialize)]
+struct UnreadableJson {
+    module: usize,
+    reason: String,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {

@@ -101,7 +101,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let mut variables = Vec::new();
     for text in &args.variable {
         let (name, path) = text.split_once('=').context("write --variable as NAME=FILE.npy")?;
-        variables.push((name.trim(), Array::read(Path::new(path.trim()))?));
+        variables.push((name.trim(), arguments::read_memory(Path::new(path.trim()))?));
     }
 
     let before: Vec<Vec<u8>> =

@@ -38,14 +38,17 @@ impl Source {
     }
 
     /// For the GPU's architecture, if there is one to compare with.
+    fn options(&self, gpu: Option<&Gpu>) -> Options {
+        let options = Options::new().fmad(!self.no_fmad);
+        self.arch.or(gpu.map(Gpu::arch)).map_or(options, |arch| options.arch(arch))
+    }
+
     pub(super) fn open<'a>(
         &self,
         bytes: &'a [u8],
         gpu: Option<&Gpu>,
     ) -> anyhow::Result<ModuleFile<'a>> {
-        let options = Options::new().fmad(!self.no_fmad);
-        let options = self.arch.or(gpu.map(Gpu::arch)).map_or(options, |arch| options.arch(arch));
-        ModuleFile::new(bytes, options).map_err(|error| self.explain(error))
+        ModuleFile::new(bytes, self.options(gpu)).map_err(|error| self.explain(error))
     }
 
     /// The module that defines `name`.
@@ -54,8 +57,9 @@ impl Source {
         let file = self.open(&bytes, gpu)?;
         let load = || {
             let index = self.module.map_or_else(|| file.find(name), Ok)?;
-            let module = file.module(index)?;
-            Ok(Loaded { ptx: file.text(index)?.into_owned(), fmad: file.fmad(index), module })
+            let (ptx, fmad) = (file.text(index)?.into_owned(), file.fmad(index));
+            let module = Module::new(&ptx, self.options(gpu).fmad(fmad))?;
+            Ok(Loaded { ptx, fmad, module })
         };
         load().map_err(|error| self.explain(error))
     }

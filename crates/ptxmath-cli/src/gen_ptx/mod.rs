@@ -2,6 +2,7 @@
 
 mod manifest;
 mod output;
+mod paste;
 
 use std::collections::HashSet;
 use std::io::{self, Write};
@@ -23,11 +24,12 @@ Examples:
   ptxmath gen-ptx --only exp,___tanhH --fast-math
   ptxmath gen-ptx --cuda 12.6 --ptx-version lowest  for older drivers
   ptxmath gen-ptx --list --only atan2
+  ptxmath gen-ptx --paste-into kernel.ptx > whole.ptx
 
 `cargo xtask gen-ptx` takes the same arguments, and installs a toolkit that is missing.
 
 ptxas leaves calls as calls. For the speed of CUDA's own functions, inline these with
-`Library::paste_into` of the crate ptxmath-gen.";
+--paste-into.";
 
 /// Write PTX math modules that a JIT compiler can use in place of libdevice.
 #[derive(clap::Args)]
@@ -63,6 +65,13 @@ pub(crate) struct Args {
     /// Print the functions, their types and any first architecture, and generate nothing
     #[arg(long, conflicts_with = "arch")]
     list: bool,
+    /// Print this module with the functions that it calls pasted in and inlined, and write no files
+    #[arg(long, value_name = "FILE.ptx", conflicts_with_all = ["arch", "out", "only", "list"])]
+    paste_into: Option<PathBuf>,
+    /// With --paste-into, take the functions from modules of an earlier run, which needs no toolkit
+    #[arg(long, value_name = "FILE.ptx", num_args = 1.., requires = "paste_into")]
+    #[arg(conflicts_with_all = ["cuda", "fast_math", "ftz", "no_fmad", "ptx_version"])]
+    from: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy)]
@@ -92,6 +101,10 @@ struct Generated {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
+    if let Some(path) = &args.paste_into {
+        write!(Stdout, "{}", paste::into_module(path, &args)?)?;
+        return Ok(Answer::Yes);
+    }
     let requests = requests(&args.only)?;
     if args.list {
         list(&requests)?;

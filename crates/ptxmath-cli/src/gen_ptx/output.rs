@@ -34,7 +34,7 @@ pub(super) fn write(
                 None => stale.extend(path.is_file().then_some(path)),
             }
         }
-        pending.push((Pending::new(&folder.join(MANIFEST))?, manifest::text(toolkit, generated)));
+        pending.push((Pending::new(&folder.join(MANIFEST))?, manifest::text(toolkit, generated)?));
         folders.push(folder);
     }
     files::finish_together(pending)?;

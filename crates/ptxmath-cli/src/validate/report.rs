@@ -1,11 +1,13 @@
 //! The summary of a validation, as a table and as JSON.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
+use std::ops::Range;
 
 use indicatif::HumanCount;
 use ptxmath::{ArchId, Backend};
 use ptxmath_validate::Verdict;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::Against;
 use super::finding::Finding;
@@ -22,6 +24,38 @@ pub(super) struct Report {
     pub(super) quick: bool,
     pub(super) seconds: f64,
     pub(super) outcomes: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+struct ReportJson<'a> {
+    against: Against,
+    sources: BTreeSet<&'a str>,
+    arch: ArchId,
+    backend: String,
+    quick: bool,
+    agrees: bool,
+    inputs: u64,
+    seconds: f64,
+    results: Vec<ResultJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct ResultJson<'a> {
+    instruction: &'a str,
+    verdict: &'static str,
+    coverage: &'static str,
+    inputs: u64,
+    source: Option<&'a str>,
+    mismatches: Option<u64>,
+    differing_blocks: &'a [Range<u64>],
+    differences: Vec<DifferenceJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct DifferenceJson<'a> {
+    operands: &'a [String],
+    got: &'a [String],
+    want: &'a [String],
 }
 
 fn verdict_name(verdict: Verdict) -> &'static str {
@@ -47,37 +81,34 @@ impl Report {
         self.outcomes.iter().map(|outcome| outcome.inputs).sum()
     }
 
-    fn sources(&self) -> std::collections::BTreeSet<&str> {
+    fn sources(&self) -> BTreeSet<&str> {
         self.outcomes.iter().filter_map(|outcome| outcome.source.as_deref()).collect()
     }
 
-    pub(super) fn to_json(&self) -> Value {
-        let result = |outcome: &Finding| {
-            let differences = outcome.differences.iter().map(
-                |[operands, got, want]| json!({ "operands": operands, "got": got, "want": want }),
-            );
-            json!({
-                "instruction": outcome.instruction,
-                "verdict": verdict_name(outcome.verdict),
-                "coverage": outcome.coverage,
-                "inputs": outcome.inputs,
-                "source": outcome.source,
-                "mismatches": outcome.mismatches,
-                "differing_blocks": outcome.differing_blocks,
-                "differences": differences.collect::<Vec<_>>(),
-            })
-        };
-        json!({
-            "against": self.against,
-            "sources": self.sources(),
-            "arch": self.arch,
-            "backend": self.backend.to_string(),
-            "quick": self.quick,
-            "agrees": self.agrees(),
-            "inputs": self.inputs(),
-            "seconds": self.seconds,
-            "results": self.outcomes.iter().map(result).collect::<Vec<_>>(),
-        })
+    pub(super) fn to_json(&self) -> impl Serialize {
+        let results = self.outcomes.iter().map(|outcome| ResultJson {
+            instruction: &outcome.instruction,
+            verdict: verdict_name(outcome.verdict),
+            coverage: outcome.coverage,
+            inputs: outcome.inputs,
+            source: outcome.source.as_deref(),
+            mismatches: outcome.mismatches,
+            differing_blocks: &outcome.differing_blocks,
+            differences: (outcome.differences.iter())
+                .map(|[operands, got, want]| DifferenceJson { operands, got, want })
+                .collect(),
+        });
+        ReportJson {
+            against: self.against,
+            sources: self.sources(),
+            arch: self.arch,
+            backend: self.backend.to_string(),
+            quick: self.quick,
+            agrees: self.agrees(),
+            inputs: self.inputs(),
+            seconds: self.seconds,
+            results: results.collect(),
+        }
     }
 
     pub(super) fn print(&self) -> io::Result<()> {
@@ -88,7 +119,7 @@ impl Report {
             writeln!(out, "{kind}: {source}")?;
         }
         writeln!(out)?;
-        output::table("", &self.rows())?;
+        output::table("", self.rows())?;
         writeln!(out)?;
         for outcome in self.outcomes.iter().filter(|outcome| outcome.verdict == Verdict::Mismatch) {
             print_mismatch(outcome)?;

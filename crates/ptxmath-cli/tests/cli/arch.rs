@@ -45,10 +45,17 @@ fn runs_on_answers_by_exit_status() {
 }
 
 #[test]
+fn a_family_is_open_to_later_members() {
+    assert!(output(&mut ptxmath("arch sm_103f"), 0).contains(" 10.3 and later 10.x\n"));
+    assert_eq!(json("arch sm_100f --runs-on 10.9", 0)[0]["runs"], true);
+}
+
+#[test]
 fn bad_input_is_named() {
     assert_error("arch '75;8.0a'", "`8.0a`: architecture-specific");
     assert_error("arch 90 --runs-on h100", "bad device for --runs-on: `h100`");
     assert_error("arch 90 --runs-on cuda:0", "`native` is GPU 0");
+    assert_error("arch '100-real;100f-real' --to nvcc", "nvcc refuses to build sm_100 both");
     assert_error("arch 90.0", "did you mean 9.0?");
     assert_error("arch ''", "no architecture is named");
     assert_error("arch all --toolkit 99.0", "CUDA 99.0 are unknown");

@@ -2,6 +2,7 @@ use std::fs;
 
 use serde_json::json;
 
+use crate::execute::write_npy;
 use crate::{assert_error, json, output, ptxmath};
 
 fn bits(line: &str) -> Vec<String> {
@@ -85,6 +86,21 @@ fn a_file_that_holds_something_else_is_called_so() {
     run("eval add.u32 1 2 -o u.npy", 0);
     let notes = ptxmath("eval neg.f32 u.npy").current_dir(&directory).unwrap().stderr;
     assert!(String::from_utf8(notes).unwrap().contains("u.npy as the bits of f32"));
+}
+
+#[test]
+fn raw_data_is_only_what_numpy_cannot_name_or_the_user_does() {
+    let directory = tempfile::tempdir().unwrap();
+    let run = |line: &str, status| output(ptxmath(line).current_dir(&directory), status);
+    write_npy(&directory.path().join("raw.npy"), "<V2", "(1,)", &[0x80, 0x3f]);
+    assert!(run("eval cvt.f32.bf16 raw.npy", 0).starts_with("1.0 "));
+    assert!(run("eval cvt.f32.f16 float16:raw.npy", 0).starts_with("1.875 "));
+    assert!(run("eval cvt.f32.f16 raw.npy", 2).contains("raw data"));
+    assert!(run("eval add.u16 raw.npy 1", 2).contains("write `u16:`"));
+    assert!(run("eval cvt.f32.f16 bf16:raw.npy", 2).contains("given as bf16, not as f16"));
+
+    write_npy(&directory.path().join("fp8.npy"), "<f1", "(2,)", &[0x3c, 0x40]);
+    assert!(run("eval cvt.f32.f16 fp8.npy", 2).contains("it holds float8_e5m2"));
 }
 
 #[test]

@@ -29,7 +29,7 @@ const KERNELS: &str = ".version 8.0\n.target sm_75\n.address_size 64
 }
 ";
 
-fn write_npy(path: &Path, descr: &str, shape: &str, data: &[u8]) {
+pub(crate) fn write_npy(path: &Path, descr: &str, shape: &str, data: &[u8]) {
     let header = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': {shape}, }}\n");
     fs::write(
         path,
@@ -60,9 +60,80 @@ impl Folder {
         output(ptxmath(line).current_dir(self.0.path()), status)
     }
 
+    fn notes(&self, line: &str) -> String {
+        String::from_utf8(ptxmath(line).current_dir(self.0.path()).unwrap().stderr).unwrap()
+    }
+
     fn read<T: npyz::Deserialize>(&self, name: &str) -> (Vec<u64>, Vec<T>) {
         let file = npyz::NpyFile::new(fs::File::open(self.0.path().join(name)).unwrap()).unwrap();
         (file.shape().to_vec(), file.into_vec().unwrap())
+    }
+}
+
+#[test]
+fn a_comma_between_thousands_is_not_taken_silently() {
+    let folder = Folder::new();
+    let line = |sizes| format!("run example.ptx axpy {sizes} 4 2 x.npy inout:y.npy");
+    for sizes in
+        ["--grid 1 --block 1,024", "--grid 1,000,000 --block 1", "--grid 2x1,024 --block 1"]
+    {
+        assert!(folder.run(&line(sizes), 2).contains("separates sizes"), "{sizes}");
+    }
+    assert!(
+        folder
+            .run("run example.ptx axpy --grid 1 --block 1 4 2 x.npy out:z.npy:f32:4,096", 2)
+            .contains("separates sizes")
+    );
+    assert!(folder.notes(&line("--grid 1 --block 1,250")).contains("as the sizes 1x250"));
+    assert_eq!(folder.notes(&line("--grid 1,2 --block 1x250")), "");
+}
+
+#[test]
+fn an_array_in_fortran_order_is_pointed_out() {
+    let folder = Folder::new();
+    let line = "run example.ptx axpy --grid 1 --block 4 4 1 x.npy out:z.npy:f32:4";
+    assert_eq!(folder.notes(line), "");
+    let path = folder.0.path().join("x.npy");
+    let mut file = fs::read(&path).unwrap();
+    let at = file.windows(5).position(|word| word == b"False").unwrap();
+    file[at..at + 5].copy_from_slice(b"True ");
+    fs::write(path, file).unwrap();
+    assert!(folder.notes(line).contains("x.npy is in Fortran order"));
+    assert_eq!(folder.read::<f32>("z.npy").1, [0.0, 2.0, 1.0, 3.0]);
+}
+
+#[test]
+fn call_takes_raw_data_for_a_float_only_when_told() {
+    let folder = Folder::new();
+    write_npy(&folder.0.path().join("raw.npy"), "|V4", "(1,)", &0f32.to_le_bytes());
+    assert!(folder.run("call example.ptx sigmoid raw.npy", 2).contains("write `f32:`"));
+    assert!(folder.run("call example.ptx sigmoid f32:raw.npy", 0).ends_with("0.5\n"));
+}
+
+/// Without streaming, the first line would come after all the others had been kept in memory.
+#[test]
+#[cfg(target_os = "linux")]
+fn long_output_is_streamed() {
+    use std::io::Read;
+    use std::process::{Command, Stdio};
+
+    const COUNT: usize = 1 << 19;
+    let folder = Folder::new();
+    write_npy(&folder.0.path().join("x.npy"), "<f4", &format!("({COUNT},)"), &vec![0; 4 * COUNT]);
+    for line in ["eval neg.f32 x.npy", "call example.ptx sigmoid x.npy --threads 1"] {
+        for format in [None, Some("--json")] {
+            let mut command = Command::new(env!("CARGO_BIN_EXE_ptxmath"));
+            command.args(line.split(' ')).args(format).current_dir(folder.0.path());
+            let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+            let mut pipe = child.stdout.take().unwrap();
+            pipe.read_exact(&mut [0]).unwrap();
+            let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+            let peak = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
+            let peak_kib: usize = peak.unwrap().parse().unwrap();
+            assert!(peak_kib < 80 << 10, "{line} {format:?}: {peak_kib} KiB");
+            drop(pipe);
+            assert!(child.wait().unwrap().success());
+        }
     }
 }
 

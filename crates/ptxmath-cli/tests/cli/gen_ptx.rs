@@ -142,3 +142,32 @@ fn needs_toolkit_a_failure_leaves_earlier_output_untouched() {
     generate("--cuda 13.0 --only ___exps", out.path(), 0);
     assert!(files(out.path(), "sm_75").keys().eq(["exp.ptx", "manifest.json", "mine.txt"]));
 }
+
+#[test]
+#[ignore = "needs `cargo xtask toolkit`"]
+fn needs_toolkit_a_module_gets_the_functions_that_it_calls_inlined() {
+    const CALLER: &str = ".version 7.0\n.target sm_75\n.address_size 64
+        .extern .func (.param .b32 y) ___exps(.param .b32 x);
+        .extern .func (.param .b32 y) ___abss(.param .b32 x);
+        .visible .func (.param .b32 y) decay(.param .b32 x) {
+            .reg .f32 v;
+            ld.param.f32 v, [x];
+            { .param .b32 a; .param .b32 r; st.param.f32 [a], v; call (r), ___abss, (a); ld.param.f32 v, [r]; }
+            neg.f32 v, v;
+            { .param .b32 a; .param .b32 r; st.param.f32 [a], v; call (r), ___exps, (a); ld.param.f32 v, [r]; }
+            st.param.f32 [y], v;
+            ret;
+        }";
+    let folder = tempfile::tempdir().unwrap();
+    let run = |line: &str| output(ptxmath(line).current_dir(&folder), 0);
+    fs::write(folder.path().join("in.ptx"), CALLER).unwrap();
+    let whole = run("gen-ptx --cuda 13.0 --paste-into in.ptx");
+    assert!(!whole.contains("call ") && !whole.contains(".extern"), "{whole}");
+    fs::write(folder.path().join("whole.ptx"), &whole).unwrap();
+    // expf(-4.75), as published from a GPU.
+    assert!(run("call whole.ptx decay 4.75").contains("0x3c0dbfd7"));
+
+    run("gen-ptx --cuda 13.0 --only exps");
+    let part = run("gen-ptx --paste-into in.ptx --from ptx/PTX64/sm_75/exp.ptx");
+    assert!(part.contains("___exps, inlined") && part.contains("call (r), ___abss"), "{part}");
+}

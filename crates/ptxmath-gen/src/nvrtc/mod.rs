@@ -69,7 +69,15 @@ impl Nvrtc {
             let log = program.text(self.api.nvrtcGetProgramLogSize, self.api.nvrtcGetProgramLog)?;
             return Err(if log.trim().is_empty() { status } else { log.trim_end().to_owned() });
         }
-        program.text(self.api.nvrtcGetPTXSize, self.api.nvrtcGetPTX)
+        let ptx = program.text(self.api.nvrtcGetPTXSize, self.api.nvrtcGetPTX)?;
+        if ptx.trim().is_empty() {
+            return Err(
+                "it wrote no PTX; leave out any flag that asks for another kind of output, \
+                        such as -dlto or --optix-ir"
+                    .into(),
+            );
+        }
+        Ok(ptx)
     }
 }
 

@@ -2,6 +2,7 @@
 
 import operator
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, TextIO, TypeAlias
 
@@ -65,10 +66,17 @@ def device_memory(value: object) -> Array:
     if array.dtype.hasobject or not array.dtype.isnative:
         raise TypeError(f"device memory holds little-endian numbers, not {array.dtype}")
     # A transposed array is as dense as its original, and a kernel sees the same bytes.
-    array = array.transpose(np.argsort(array.strides)[::-1])
-    if not array.flags.c_contiguous:
+    dense = array.transpose(np.argsort(array.strides)[::-1])
+    if not dense.flags.c_contiguous:
         raise ValueError("device memory is contiguous; pass the whole array, or a copy")
-    return flat_bytes(array)
+    # Those who pass tensors know this from the GPU.
+    if not array.flags.c_contiguous and not is_tensor(value):
+        warnings.warn(
+            "an array is transposed or in Fortran order, and the kernel sees it in memory "
+            "order; pass np.ascontiguousarray(x) for C order, or x.ravel('K') if this is meant",
+            stacklevel=2,
+        )
+    return flat_bytes(dense)
 
 
 def _argument(value: Any, parameter: Parameter, buffers: list[Array]) -> object:

@@ -139,6 +139,7 @@ class Module:
         a `TensorMap` is passed by value.
 
         `variables` keeps the module's `.global` and `.const` variables in arrays, by name.
+        A read-only array only sets its variable's first value.
         `step_budget` bounds the warp instructions of each block, against endless loops.
         `cluster` is the size of a cluster, if the PTX does not say; `grid` still counts blocks.
         What the kernel prints goes to the file `print_to`, or else to standard output.
@@ -151,7 +152,8 @@ class Module:
             self._module, entry, grid, block, args, shared_bytes, cluster
         )
         variables = variables or {}
-        buffers += [device_memory(array) for array in variables.values()]
+        for memory in map(device_memory, variables.values()):
+            buffers.append(memory if memory.flags.writeable else memory.copy())
         self._module.launch(
             entry,
             shape,
