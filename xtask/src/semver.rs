@@ -11,6 +11,9 @@ const RELEASE: &str = "7a45f40";
 /// crate's own tests use these paths.
 const MOVED: [&str; 2] = ["struct ptxmath_device::Launch,", "struct ptxmath_exec::Launch,"];
 
+/// Crates that the release does not have.
+const NEWER: [&str; 2] = ["--exclude", "ptxmath-replay"];
+
 pub(crate) fn check(shell: &Shell) -> anyhow::Result<Done> {
     let target = workspace_root().join("target");
     let checker = target.join("semver-tool/bin/cargo-semver-checks");
@@ -22,7 +25,7 @@ pub(crate) fn check(shell: &Shell) -> anyhow::Result<Done> {
     }
     let output = cmd!(
         shell,
-        "{checker} semver-checks --workspace --release-type minor --color never --baseline-rev {RELEASE}"
+        "{checker} semver-checks --workspace {NEWER...} --release-type minor --color never --baseline-rev {RELEASE}"
     )
     // Otherwise it compiles the dependencies afresh for each crate, twice.
     .env("CARGO_BUILD_BUILD_DIR", target.join("semver-build"))
