@@ -5,10 +5,13 @@
 //! function is inlined with constant modifiers and compiled for the back end.
 
 use core::ops::Range;
+use core::panic::{RefUnwindSafe, UnwindSafe};
 
 use crate::column::Word;
 use crate::simd::Kernel;
 use crate::types::MAX_OPERANDS;
+#[cfg(feature = "std")]
+use crate::warp_loop::WarpLoop;
 use crate::{Backend, Column, ColumnMut};
 
 /// Zero-extended operands. Those that an instruction does not have are zero.
@@ -22,7 +25,18 @@ pub(crate) struct Batch<'a, 'b> {
     pub(crate) operands: &'a [Column<'a>],
     pub(crate) results: &'a mut [ColumnMut<'b>],
     pub(crate) backend: Backend,
+    /// If this is set, the columns are empty, and a vector loop is left here in place of running.
+    #[cfg(feature = "std")]
+    pub(crate) found: Option<&'a mut Option<WarpLoop>>,
 }
+
+/// What can be kept in a loop that any thread runs later.
+pub(crate) trait Keepable:
+    Copy + Send + Sync + RefUnwindSafe + UnwindSafe + 'static
+{
+}
+
+impl<T: Copy + Send + Sync + RefUnwindSafe + UnwindSafe + 'static> Keepable for T {}
 
 /// The widths of a loop's columns, written as a function type such as `fn(u32, u32) -> u8`.
 pub(crate) trait Shape {
@@ -54,7 +68,22 @@ shapes! {
 
 type ChunkFunction<'a> = dyn Fn(&[[u64; CHUNK]; MAX_OPERANDS], &mut [[u64; CHUNK]; 2], usize) + 'a;
 
-impl Batch<'_, '_> {
+impl<'a, 'b> Batch<'a, 'b> {
+    #[inline]
+    pub(crate) fn new(
+        operands: &'a [Column<'a>],
+        results: &'a mut [ColumnMut<'b>],
+        backend: Backend,
+    ) -> Self {
+        Self {
+            operands,
+            results,
+            backend,
+            #[cfg(feature = "std")]
+            found: None,
+        }
+    }
+
     pub(crate) fn chunks(&self) -> impl Iterator<Item = Range<usize>> + use<> {
         let (_, length) = self.results[0].shape();
         (0..length).step_by(CHUNK).map(move |start| start..length.min(start + CHUNK))
@@ -90,7 +119,17 @@ impl Batch<'_, '_> {
 
     /// `function` must be `#[inline(always)]`, or it is not compiled for the back end.
     #[inline(never)]
-    pub(crate) fn vectorised<S: Shape>(self, function: impl Fn(Operands) -> u64) {
+    pub(crate) fn vectorised<S: Shape>(self, function: impl Fn(Operands) -> u64 + Keepable) {
+        #[cfg(feature = "std")]
+        if let Some(found) = self.found {
+            return *found = WarpLoop::of_function::<S>(self.backend, function);
+        }
+        self.one_of_several_passes::<S>(function);
+    }
+
+    /// As [`Self::vectorised`], for a loop that is only a part of its instruction.
+    #[inline(always)]
+    pub(crate) fn one_of_several_passes<S: Shape>(self, function: impl Fn(Operands) -> u64) {
         let results = S::Result::view_mut(&mut self.results[0]);
         let (a, b) = (S::A::view(self.operands.first()), S::B::view(self.operands.get(1)));
         let (c, d) = (S::C::view(self.operands.get(2)), S::D::view(self.operands.get(3)));
@@ -106,12 +145,16 @@ impl Batch<'_, '_> {
 
     /// As [`Self::vectorised`], for a function that uses the host's float arithmetic.
     #[cfg(feature = "std")]
-    pub(crate) fn on_host_floats<S: Shape>(self, function: impl Fn(Operands) -> u64) {
+    pub(crate) fn on_host_floats<S: Shape>(self, function: impl Fn(Operands) -> u64 + Keepable) {
         crate::with_default_environment(|| self.vectorised::<S>(function));
     }
 
     /// For an instruction whose columns are all 32 bits wide.
     pub(crate) fn on_lanes<const N: usize>(self, kernel: impl Kernel<N>) {
+        #[cfg(feature = "std")]
+        if let Some(found) = self.found {
+            return *found = Some(WarpLoop::of_kernel(self.backend, kernel));
+        }
         let operands = core::array::from_fn(|index| u32::view(self.operands.get(index)));
         self.backend.map(kernel, operands, u32::view_mut(&mut self.results[0]));
     }

@@ -4,6 +4,9 @@ use core::ops::Range;
 
 use bytemuck::{try_cast_slice, try_cast_slice_mut};
 
+#[cfg(feature = "std")]
+use crate::{simd::CacheLine, warp::LANES};
+
 /// One operand's values, as bits, each at its type's own width.
 #[derive(Clone, Copy, Debug)]
 pub enum Column<'a> {
@@ -169,6 +172,10 @@ pub(crate) trait Word: Copy + 'static {
     /// Panics on a column of another width, which the evaluator has ruled out.
     fn view<'a>(column: Option<&Column<'a>>) -> &'a [Self];
     fn view_mut<'a>(column: &'a mut ColumnMut<'_>) -> &'a mut [Self];
+    #[cfg(feature = "std")]
+    fn warps(column: &[CacheLine]) -> &[[Self; LANES]];
+    #[cfg(feature = "std")]
+    fn warps_mut(column: &mut [CacheLine]) -> &mut [[Self; LANES]];
     fn widen(self) -> u64;
     fn narrow(wide: u64) -> Self;
 }
@@ -185,6 +192,16 @@ macro_rules! words {
             fn view_mut<'a>(column: &'a mut ColumnMut<'_>) -> &'a mut [Self] {
                 let ColumnMut::$variant(values) = column else { unreachable!("checked width") };
                 values
+            }
+            #[cfg(feature = "std")]
+            #[inline(always)]
+            fn warps(column: &[CacheLine]) -> &[[Self; LANES]] {
+                bytemuck::cast_slice(column).as_chunks().0
+            }
+            #[cfg(feature = "std")]
+            #[inline(always)]
+            fn warps_mut(column: &mut [CacheLine]) -> &mut [[Self; LANES]] {
+                bytemuck::cast_slice_mut(column).as_chunks_mut().0
             }
             #[inline(always)]
             fn widen(self) -> u64 {
@@ -206,6 +223,15 @@ impl Word for () {
         &[(); usize::MAX]
     }
     fn view_mut<'a>(_: &'a mut ColumnMut<'_>) -> &'a mut [()] {
+        &mut []
+    }
+    #[cfg(feature = "std")]
+    #[inline(always)]
+    fn warps(_: &[CacheLine]) -> &[[(); LANES]] {
+        &[[(); LANES]; usize::MAX]
+    }
+    #[cfg(feature = "std")]
+    fn warps_mut(_: &mut [CacheLine]) -> &mut [[(); LANES]] {
         &mut []
     }
     #[inline(always)]

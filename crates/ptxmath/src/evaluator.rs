@@ -57,11 +57,11 @@ impl Evaluator {
             core::array::from_fn(|index| cells[index].column(width(&operand_types, index)));
         let [mut value, mut carry] = [Cell::default(); 2];
         let results = &mut [value.column_mut(result_types[0].bytes()), carry.column_mut(1)];
-        operation.run(Batch {
-            operands: &columns[..operands.len()],
-            results: &mut results[..result_types.len()],
-            backend: Backend::PORTABLE,
-        });
+        operation.run(Batch::new(
+            &columns[..operands.len()],
+            &mut results[..result_types.len()],
+            Backend::PORTABLE,
+        ));
         Ok(Bits { bits: [value.bits(), carry.bits()], length: result_types.len() })
     }
 
@@ -95,8 +95,26 @@ impl Evaluator {
         for (column, ty) in results.iter().zip(&*self.decoded.results) {
             check(column.shape(), ty)?;
         }
-        self.decoded.operation.run(Batch { operands, results, backend: self.backend });
+        self.decoded.operation.run(Batch::new(operands, results, self.backend));
         Ok(())
+    }
+
+    /// Its vector loop, if it has one that gives a single result in a single pass.
+    #[cfg(feature = "std")]
+    #[doc(hidden)]
+    pub fn warp_loop(&self) -> Option<crate::warp_loop::WarpLoop> {
+        let Decoded { operands, results, operation } = self.decoded;
+        let (&[result], mut found) = (&*results, None) else { return None };
+        let empty: &mut [u64] = &mut [];
+        let operands: Vec<_> = operands
+            .iter()
+            .map(|ty| Column::from_bytes(bytemuck::cast_slice::<u64, _>(&[]), ty.bytes()))
+            .collect::<Option<_>>()?;
+        let results =
+            &mut [ColumnMut::from_bytes(bytemuck::cast_slice_mut(empty), result.bytes())?];
+        operation
+            .run(Batch { found: Some(&mut found), ..Batch::new(&operands, results, self.backend) });
+        found
     }
 
     fn check_operand_count(&self, found: usize) -> Result<(), Error> {

@@ -18,6 +18,9 @@ mod simd;
 mod soft;
 mod types;
 pub mod warp;
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub mod warp_loop;
 
 pub use column::{Column, ColumnMut};
 pub use error::{Error, Excerpt};

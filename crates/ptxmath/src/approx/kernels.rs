@@ -1,6 +1,7 @@
 //! Every one-operand approximate instruction as a kernel on 32-bit lanes.
 
 use super::{double, single};
+use crate::batch::Batch;
 use crate::binary16::{truncate_to_f16, widen_f16};
 use crate::sfu::trig::{self, Reduction};
 use crate::sfu::{ex2, lg2, rcp, roots, tanh};
@@ -30,6 +31,12 @@ macro_rules! kernels {
             pub(crate) fn eval(self, x: u32) -> u32 {
                 match self {
                     $(Self::$name => $name.apply([Scalar(x)]).0,)*
+                }
+            }
+
+            pub(crate) fn run(self, batch: Batch<'_, '_>) {
+                match self {
+                    $(Self::$name => batch.on_lanes($name),)*
                 }
             }
 

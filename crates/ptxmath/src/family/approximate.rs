@@ -68,10 +68,7 @@ fn division(instruction: Instruction, _: ArchId) -> Decoded {
 impl Approximate {
     pub(super) fn run(self, batch: Batch<'_, '_>) {
         match self {
-            Self::Words(kernel) => {
-                let operands = u32::view(batch.operands.first());
-                kernel.map(batch.backend, operands, u32::view_mut(&mut batch.results[0]));
-            }
+            Self::Words(kernel) => kernel.run(batch),
             Self::Halves(kernel) => {
                 batch.in_pairs(|backend, [x], results| kernel.map(backend, x, results))
             }
@@ -122,8 +119,8 @@ fn refine_with(batch: Batch<'_, '_>, fma: impl Fn(u64, u64, u64) -> u64 + Copy) 
     for range in chunks {
         let x = Column::B64(&operands[range.clone()]);
         let (arguments, estimates) = (&mut arguments[..range.len()], &mut estimates[..range.len()]);
-        Batch { operands: &[x], results: &mut [ColumnMut::B64(arguments)], backend }
-            .vectorised::<fn(u64) -> u64>(
+        Batch::new(&[x], &mut [ColumnMut::B64(arguments)], backend)
+            .one_of_several_passes::<fn(u64) -> u64>(
                 #[inline(always)]
                 |[x, ..]| double::rsqrt_argument(x, fma),
             );
@@ -132,8 +129,8 @@ fn refine_with(batch: Batch<'_, '_>, fma: impl Fn(u64, u64, u64) -> u64 + Copy) 
         }
         Unary::RsqrtUpper.map_in_place(backend, estimates);
         let operands = &[x, Column::B64(arguments), Column::B32(estimates)];
-        Batch { operands, results: &mut [ColumnMut::B64(&mut results[range])], backend }
-            .vectorised::<fn(u64, u64, u32) -> u64>(
+        Batch::new(operands, &mut [ColumnMut::B64(&mut results[range])], backend)
+            .one_of_several_passes::<fn(u64, u64, u32) -> u64>(
                 #[inline(always)]
                 |[x, argument, estimate, _]| double::refine_rsqrt([x, argument, estimate], fma),
             );

@@ -114,7 +114,8 @@ impl BitField {
 
     pub(super) fn run(self, batch: Batch<'_, '_>) {
         specialise! { batch, self;
-            fn(u32, u32, u32) -> u32: Self { kind: Kind::Extract, int: U32.int() };
+            fn(u32, u32, u32) -> u32: Self { kind: Kind::Extract, int: U32.int() },
+                Self { kind: Kind::Extract, int: crate::Type::S32.int() };
             fn(u32, u32, u32, u32) -> u32: Self { kind: Kind::Insert, int: B32.int() };
             fn(u32) -> u32: Self { kind: Kind::Count, int: B32.int() };
         }

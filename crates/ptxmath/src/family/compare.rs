@@ -192,19 +192,19 @@ impl Compare {
     /// Turns what [`Self::test`] wrote, and the predicates to combine it with, into result `index`.
     fn finish(self, batch: Batch<'_, '_>, index: usize) {
         match batch.results[0].shape() {
-            (1, _) => batch.vectorised::<fn(u8, u8) -> u8>(
+            (1, _) => batch.one_of_several_passes::<fn(u8, u8) -> u8>(
                 #[inline(always)]
                 move |x| self.element(x, index),
             ),
-            (2, _) => batch.vectorised::<fn(u8, u8) -> u16>(
+            (2, _) => batch.one_of_several_passes::<fn(u8, u8) -> u16>(
                 #[inline(always)]
                 move |x| self.element(x, index),
             ),
-            _ if !self.ty.is_pair() => batch.vectorised::<fn(u8, u8) -> u32>(
+            _ if !self.ty.is_pair() => batch.one_of_several_passes::<fn(u8, u8) -> u32>(
                 #[inline(always)]
                 move |x| self.element(x, index),
             ),
-            _ => batch.vectorised::<fn(u8, u8) -> u32>(
+            _ => batch.one_of_several_passes::<fn(u8, u8) -> u32>(
                 #[inline(always)]
                 move |x| self.element(x, 0) | self.element(x, 1) << 16,
             ),
@@ -222,7 +222,7 @@ impl Compare {
             let range = start..length.min(start + CHUNK);
             let tests = &mut tests[..range.len()];
             let operands = &[0, 1].map(|index| batch.operands[index].slice(range.clone()));
-            self.test(Batch { operands, results: &mut [ColumnMut::B8(tests)], backend });
+            self.test(Batch::new(operands, &mut [ColumnMut::B8(tests)], backend));
             // With nothing to combine, the truth table ignores its second input.
             let predicates = match self.combine {
                 Some(_) => &u8::view(batch.operands.get(2))[range.clone()],
@@ -231,7 +231,7 @@ impl Compare {
             for (index, results) in batch.results.iter_mut().enumerate() {
                 let operands = &[Column::B8(tests), Column::B8(predicates)];
                 self.finish(
-                    Batch { operands, results: &mut [results.slice(range.clone())], backend },
+                    Batch::new(operands, &mut [results.slice(range.clone())], backend),
                     index,
                 );
             }

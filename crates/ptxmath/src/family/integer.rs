@@ -155,7 +155,17 @@ impl Integer {
             fn(u32, u32) -> u64: Self::plain(MulWide, U32, 2), Self::plain(MulWide, S32, 2);
             fn(u32, u32, u32) -> u32: Self::plain(MulLow, U32, 3);
             fn(u32, u32, u64) -> u64: Self::plain(MulWide, U32, 3), Self::plain(MulWide, S32, 3);
+            fn(u64, u64, u64) -> u64: Self::plain(MulLow, U64, 3);
+            fn(u16, u16) -> u16: Self::plain(Add, U16, 2), Self::plain(Sub, U16, 2), Self::plain(MulLow, U16, 2);
+            fn(u16, u16) -> u32: Self::plain(MulWide, U16, 2), Self::plain(MulWide, S16, 2);
             fn(u32) -> u32: Self::plain(Neg, S32, 1);
+        }
+        #[cfg(feature = "std")]
+        if matches!(self.kind, Kind::Div | Kind::Rem)
+            && self.int.bits == 32
+            && batch.backend.has_floats()
+        {
+            return super::shortcuts::divide(self.int.signed, self.kind == Kind::Rem, batch);
         }
         if self.pair {
             batch.each(|x| pairwise(16, x, |x| self.apply(x)));

@@ -136,6 +136,8 @@ impl Logic {
             fn(u64, u32) -> u64: Self::new(ShiftLeft, B64), Self::new(ShiftRight, B64), Self::new(ShiftRight, S64);
             fn(u64, u64) -> u64: Self::new(And, B64), Self::new(Or, B64), Self::new(Xor, B64);
             fn(u64, u64, u8) -> u64: Self::new(Select, B64);
+            fn(u16, u16) -> u16: Self::new(And, B16), Self::new(Or, B16);
+            fn(u16, u32) -> u16: Self::new(ShiftLeft, B16), Self::new(ShiftRight, B16);
             fn(u16, u16, u8) -> u16: Self::new(Select, B16);
             fn(u32, u32, u32) -> u32: Self::new(FunnelLeft { wrap: true }, B32), Self::new(FunnelRight { wrap: true }, B32);
             fn(u32, u32, u32, u32) -> u32: Self::new(Table, B32);

@@ -18,6 +18,15 @@ pub(super) fn accelerate<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
+/// A closure has the features of the function that it is written in.
+#[cfg(feature = "std")]
+#[target_feature(enable = "avx2,fma")]
+pub(super) fn accelerated(
+    work: impl Fn(&super::Warps<'_>, &mut [super::CacheLine]) + super::Keepable,
+) -> Box<super::Body> {
+    Box::new(move |operands, result| work(operands, result))
+}
+
 /// # Safety
 /// As for [`Pointers::run`].
 #[target_feature(enable = "avx2,fma")]

@@ -24,11 +24,18 @@ use core::str::FromStr;
 pub use guard::with_default_environment;
 pub(crate) use lanes::{Lanes, Operand, WordPairs};
 pub(crate) use scalar::Scalar;
+#[cfg(feature = "std")]
+pub use slices::CacheLine;
 use slices::Pointers;
 pub(crate) use slices::{Kernel, as_bits, as_bits_mut};
 pub(crate) use wide::{Plain, Wide, WideKernel, prefetch};
 
 use crate::Error;
+#[cfg(feature = "std")]
+use crate::{
+    batch::Keepable,
+    warp_loop::{Body, Warps},
+};
 
 #[cfg(all(target_arch = "x86_64", feature = "std"))]
 macro_rules! has_x86_features {
@@ -87,7 +94,14 @@ impl Backend {
     /// The fastest back end that this CPU can run, which is the default everywhere.
     #[inline]
     pub fn best() -> Self {
-        Self::available().next().unwrap_or(Self::PORTABLE)
+        let find = || Self::available().next().unwrap_or(Self::PORTABLE);
+        // Asking for each feature again would take as long as a short slice.
+        #[cfg(feature = "std")]
+        let find = || {
+            static BEST: std::sync::OnceLock<Backend> = std::sync::OnceLock::new();
+            *BEST.get_or_init(find)
+        };
+        find()
     }
 
     /// Calls `work` from a function that may use this back end's instructions, so that the compiler
@@ -102,6 +116,25 @@ impl Backend {
             // SAFETY: this value was made after finding the CPU's features.
             Kind::Avx2 => unsafe { avx2::accelerate(work) },
             _ => work(),
+        }
+    }
+
+    /// As [`accelerate`](Self::accelerate), for calling later. `None` for the portable back end.
+    #[cfg(feature = "std")]
+    pub(crate) fn accelerated(
+        self,
+        work: impl Fn(&Warps<'_>, &mut [CacheLine]) + Keepable,
+    ) -> Option<Box<Body>> {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: this value was made after finding the CPU's features.
+            Kind::Avx512 => Some(unsafe { avx512::accelerated(work) }),
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: this value was made after finding the CPU's features.
+            Kind::Avx2 => Some(unsafe { avx2::accelerated(work) }),
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
+            Kind::Neon => Some(Box::new(work)),
+            Kind::Portable => None,
         }
     }
 

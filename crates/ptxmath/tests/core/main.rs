@@ -9,6 +9,8 @@ mod names;
 mod published;
 mod rounding;
 mod slices;
+#[cfg(feature = "std")]
+mod warp_loops;
 
 use proptest::test_runner::{Config, RngSeed};
 use ptxmath::{Column, ColumnMut, DEFAULT_ARCH, Evaluator, Instruction};

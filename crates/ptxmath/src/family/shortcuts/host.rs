@@ -49,7 +49,7 @@ fn flushing_quotient(a: u64, b: u64) -> u64 {
 macro_rules! loops {
     ($batch:ident, $key:expr, else $otherwise:expr; $($pattern:pat => $shape:ty, $operands:pat => $result:expr;)*) => {
         match $key {
-            $($pattern => $batch.on_host_floats::<$shape>(#[inline(always)] |$operands| $result),)*
+            $($pattern => $batch.on_host_floats::<$shape>(#[inline(always)] move |$operands| $result),)*
             _ => return $otherwise,
         }
     };
@@ -117,6 +117,24 @@ pub(super) fn convert<'a, 'b>(operation: Convert, batch: Batch<'a, 'b>) -> Outco
     Ok(())
 }
 
+/// The quotient or remainder of 32-bit integers. Their quotient in doubles never rounds up to a
+/// whole number, and unlike an integer division it has a vector instruction.
+pub(in crate::family) fn divide(is_signed: bool, wants_remainder: bool, batch: Batch<'_, '_>) {
+    /// Adding it leaves an integer in the low bits.
+    const ANCHOR: f64 = (3u64 << 51) as f64;
+    let bias = if is_signed { 0 } else { 1 << 31 };
+    let value = move |x: u64| f64::from((x as u32 ^ bias) as i32) + f64::from(bias);
+    batch.on_host_floats::<fn(u32, u32) -> u32>(
+        #[inline(always)]
+        move |[a, b, ..]| {
+            let quotient = ((value(a) / value(b)).trunc() + ANCHOR).to_bits() as u32;
+            let remainder = (a as u32).wrapping_sub(quotient.wrapping_mul(b as u32));
+            let result = if wants_remainder { remainder } else { quotient };
+            if b == 0 { u32::MAX } else { result }.into()
+        },
+    );
+}
+
 /// `setp` with no modifier. Each condition is one of a few, with its operands swapped or its result
 /// inverted, and so needs only one machine comparison. Returns whether it had a loop for it.
 pub(in crate::family) fn compare(ty: Type, condition: u8, batch: &mut Batch<'_, '_>) -> bool {
@@ -129,8 +147,11 @@ pub(in crate::family) fn compare(ty: Type, condition: u8, batch: &mut Batch<'_, 
     let truth = move |holds: bool| u64::from(holds != invert);
 
     let operands = &[batch.operands[usize::from(swap)], batch.operands[usize::from(!swap)]];
-    let batch = Batch { operands, results: batch.results, backend: batch.backend };
-    loops! { batch, (ty, basic), else false;
+    let ordered = Batch {
+        found: batch.found.as_deref_mut(),
+        ..Batch::new(operands, batch.results, batch.backend)
+    };
+    loops! { ordered, (ty, basic), else false;
         (F32, LESS) => fn(u32, u32) -> u8, [a, b, ..] => truth(single(a) < single(b));
         (F32, AT_MOST) => fn(u32, u32) -> u8, [a, b, ..] => truth(single(a) <= single(b));
         (F32, EQUAL) => fn(u32, u32) -> u8, [a, b, ..] => truth(single(a) == single(b));
@@ -140,6 +161,9 @@ pub(in crate::family) fn compare(ty: Type, condition: u8, batch: &mut Batch<'_, 
         (S32, LESS) => fn(u32, u32) -> u8, [a, b, ..] => truth((a as i32) < b as i32);
         (U32, LESS) => fn(u32, u32) -> u8, [a, b, ..] => truth(a < b);
         (S32 | U32 | Type::B32, EQUAL) => fn(u32, u32) -> u8, [a, b, ..] => truth(a == b);
+    }
+    if let Some(Some(found)) = batch.found {
+        found.swaps_operands = swap;
     }
     true
 }

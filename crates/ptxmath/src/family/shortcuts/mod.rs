@@ -16,7 +16,7 @@ mod half;
 #[cfg(feature = "std")]
 mod host;
 #[cfg(feature = "std")]
-pub(super) use host::{compare, fma_f64};
+pub(super) use host::{compare, divide, fma_f64};
 
 type Outcome<'a, 'b> = Result<(), Batch<'a, 'b>>;
 
@@ -92,27 +92,29 @@ pub(super) fn convert<'a, 'b>(operation: Convert, batch: Batch<'a, 'b>) -> Outco
     if is(Type::F32, Type::F16) {
         batch.vectorised::<fn(u16) -> u32>(
             #[inline(always)]
-            |[x, ..]| canonical(widen_f16(lane(x))).0.into(),
+            move |[x, ..]| canonical(widen_f16(lane(x))).0.into(),
         );
     } else if is(Type::F16, Type::F32) {
         batch.vectorised::<fn(u32) -> u16>(
             #[inline(always)]
-            |[x, ..]| round_to_f16(lane(x)).0.into(),
+            move |[x, ..]| round_to_f16(lane(x)).0.into(),
         );
     } else if is(Type::Bf16, Type::F32) {
         batch.vectorised::<fn(u32) -> u16>(
             #[inline(always)]
-            |[x, ..]| round_to_bf16(lane(x)).0.into(),
+            move |[x, ..]| round_to_bf16(lane(x)).0.into(),
         );
     } else if is(Type::F16x2, Type::F32) {
         batch.vectorised::<fn(u32, u32) -> u32>(
             #[inline(always)]
-            |[high, low, ..]| ((round_to_f16(lane(high)) << 16) | round_to_f16(lane(low))).0.into(),
+            move |[high, low, ..]| {
+                ((round_to_f16(lane(high)) << 16) | round_to_f16(lane(low))).0.into()
+            },
         );
     } else if is(Type::Bf16x2, Type::F32) {
         batch.vectorised::<fn(u32, u32) -> u32>(
             #[inline(always)]
-            |[high, low, ..]| {
+            move |[high, low, ..]| {
                 ((round_to_bf16(lane(high)) << 16) | round_to_bf16(lane(low))).0.into()
             },
         );
