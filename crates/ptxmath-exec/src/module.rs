@@ -104,7 +104,7 @@ impl Module {
 
     /// Whether `name` means a function and no kernel. Nothing is decoded.
     pub fn is_function(&self, name: &str) -> bool {
-        self.defines(name, FunctionKind::Func) && !self.is_kernel(name)
+        !self.is_kernel(name) && self.defines(name, FunctionKind::Func)
     }
 
     /// Whether `name` means one kernel or several. Nothing is decoded.

@@ -61,6 +61,11 @@ impl Image {
         self.pointers.iter().map(|pointer| pointer.symbol)
     }
 
+    /// Its bytes, if they are all of a variable of this size, wherever the module is loaded.
+    pub(crate) fn whole(&self, size: usize) -> Option<&[u8]> {
+        (self.pointers.is_empty() && self.bytes.len() == size).then_some(&self.bytes)
+    }
+
     /// `address` is told whether a generic one is wanted. What cannot be used is null.
     pub(super) fn write(&self, to: &mut [u8], address: impl Fn(Symbol, bool) -> Option<u64>) {
         to[..self.bytes.len()].copy_from_slice(&self.bytes);

@@ -10,6 +10,10 @@ use super::Access;
 pub(crate) enum MatrixOp {
     /// The operands are C, A, B, any metadata, and for `wgmma` whether to read C.
     Multiply(std::sync::Arc<Multiply>),
+    /// What the optimiser makes of a `Multiply`. Its results are set by a later `Settle`.
+    Accumulate { multiply: std::sync::Arc<Multiply>, accumulator: usize },
+    /// Computes what the threads' warps have put off. Any threads may take it.
+    Settle,
     /// `ldmatrix`. The operand is the address of a row.
     Load { access: Access, transposed: bool },
     /// `stmatrix`. The operands are the address of a row, and the fragments.
@@ -52,6 +56,23 @@ pub(crate) struct Fragment {
 }
 
 impl Multiply {
+    /// Whether it can be an `Accumulate`: its factors are dense and made of whole bytes, and its sums
+    /// are words in the usual layout.
+    pub(crate) fn can_be_deferred(&self) -> bool {
+        let ([a, _, c], [m, n, _]) = (self.mma.operands(), self.mma.shape());
+        !self.mma.is_sparse()
+            && self.products == 1
+            && a.bits() >= 8
+            && c == self.mma.result()
+            && c.bytes() == 4
+            && (m > 8 || n == 8)
+    }
+
+    /// A is side 0, and B side 1.
+    pub(crate) fn factor(&self, side: usize) -> &Factor {
+        [&self.a, &self.b][side]
+    }
+
     /// The elements of a sparse A that four bits of metadata describe.
     pub(crate) fn sparse_group(mma: Mma) -> usize {
         match mma.operands()[0].bits() {

@@ -258,6 +258,17 @@ impl Op {
         self.operands.iter().copied().chain(self.guard.map(|guard| guard.predicate))
     }
 
+    /// What it reads, and then what it writes.
+    pub(crate) fn mentions(&self) -> impl Iterator<Item = Reg> {
+        self.reads().chain(self.results.iter().copied())
+    }
+
+    /// The number of the accumulator whose sums it puts off.
+    pub(crate) fn accumulator(&self) -> Option<usize> {
+        let Kind::Matrix(MatrixOp::Accumulate { accumulator, .. }) = self.kind else { return None };
+        Some(accumulator)
+    }
+
     pub(crate) fn reads_mut(&mut self) -> impl Iterator<Item = &mut Reg> {
         self.operands.iter_mut().chain(self.guard.as_mut().map(|guard| &mut guard.predicate))
     }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ptxmath::approx::Function;
+use ptxmath::warp_loop::WarpLoop;
 use ptxmath::{DEFAULT_ARCH, Evaluator, Instruction, Type, Types};
 use ptxmath_arch::ArchId;
 
@@ -43,6 +44,7 @@ pub(crate) enum Rounding {
 /// One register-to-register instruction.
 pub(crate) struct Operation {
     pub(crate) evaluator: Evaluator,
+    pub(crate) warp_loop: Option<WarpLoop>,
     pub(crate) opcode: Opcode,
     pub(crate) operands: Types,
     pub(crate) result: Type,
@@ -83,6 +85,7 @@ impl Operation {
         let (dependence, derivation) = (Dependence::of(instruction), Derivation::of(instruction));
         let mut operation = Self {
             evaluator,
+            warp_loop: evaluator.warp_loop(),
             opcode,
             operands,
             result,

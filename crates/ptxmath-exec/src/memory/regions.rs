@@ -57,7 +57,10 @@ impl Region<'_> {
             Contents::Parameters(bytes) => bytes,
             Contents::Heap(heap) => heap.bytes(),
             Contents::Workspace(bytes) => bytes,
-            Contents::Segment(segment, cell) => cell.get_or_init(|| segment.initial_bytes()),
+            Contents::Segment(segment, cell) => match segment.image() {
+                Some(image) if cell.get().is_none() => image,
+                _ => cell.get_or_init(|| segment.initial_bytes()),
+            },
         }
     }
 

@@ -37,6 +37,11 @@ impl Segment<'_> {
         self.variable.map(|index| self.statics[index].name.as_str())
     }
 
+    /// The module's own copy of its initial bytes, which serves until something is written.
+    pub(super) fn image(&self) -> Option<&[u8]> {
+        self.statics[self.variable?].image.whole(self.len())
+    }
+
     pub(super) fn initial_bytes(&self) -> Vec<u8> {
         let mut bytes = vec![0; self.len()];
         match self.variable {

@@ -1,19 +1,37 @@
 //! Packs registers into the columns of a frame, so that the ones in use stay in the host's cache,
 //! and lays the blocks end to end.
 
-use crate::ir::{Body, Constant, Kind, Names, Op, Reg, Width};
+use std::sync::Arc;
+
+use super::Shortcut;
+use crate::ir::{Body, Constant, Kind, MatrixOp, Multiply, Names, Op, Reg, Width};
 use crate::limits::MAX_REGISTERS;
 
 /// What the machine runs.
 #[derive(Default)]
 pub(crate) struct Code {
     pub(crate) ops: Vec<Op>,
+    /// One for each op.
+    pub(crate) shortcuts: Vec<Shortcut>,
     pub(crate) columns: Vec<(Width, Role)>,
+    /// For each accumulator, an op that writes it.
+    accumulators: Vec<usize>,
     /// Columns that start as zero.
     pub(crate) unset: Vec<Reg>,
     pub(crate) names: Names,
     /// Of all the columns, for one thread.
     pub(crate) register_bytes: u64,
+}
+
+impl Code {
+    /// The instruction that adds to an accumulator, and its columns.
+    pub(crate) fn accumulator(&self, number: usize) -> (&Arc<Multiply>, &[Reg]) {
+        let op = &self.ops[self.accumulators[number]];
+        let Kind::Matrix(MatrixOp::Accumulate { multiply, .. }) = &op.kind else {
+            unreachable!("only such an op has an accumulator")
+        };
+        (multiply, &op.results)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,6 +52,8 @@ struct Life {
     local: bool,
     /// It lives and dies in one stretch that threads run without a pause.
     brief: bool,
+    /// Its last mention is by a multiply that is put off, and will write to its column later.
+    ends_unsettled: bool,
 }
 
 fn lives(body: &Body, reuse: bool) -> Vec<Option<Life>> {
@@ -50,14 +70,19 @@ fn lives(body: &Body, reuse: bool) -> Vec<Option<Life>> {
                     first_stretch: stretch,
                     local: reuse && sets,
                     brief: reuse && sets,
+                    ends_unsettled: false,
                 });
                 life.last = position;
+                life.ends_unsettled = sets && op.accumulator().is_some();
                 life.local &= life.first_block == block;
                 life.brief &= life.local && life.first_stretch == stretch;
             }
             position += 1;
             stretch += usize::from(matches!(op.kind, Kind::Arrive(_) | Kind::Call(_)));
         }
+    }
+    for life in lives.iter_mut().flatten().filter(|life| life.ends_unsettled) {
+        (life.local, life.brief) = (false, false);
     }
     lives
 }
@@ -73,7 +98,7 @@ pub(super) fn allocate(mut body: Body, reuse: bool) -> Result<Code, String> {
     for block in std::mem::take(&mut body.blocks) {
         starts.push(code.ops.len());
         for mut op in block {
-            let mentioned: Vec<Reg> = op.reads().chain(op.results.iter().copied()).collect();
+            let mentioned: Vec<Reg> = op.mentions().collect();
             for &reg in &mentioned {
                 let (width, life) =
                     (body.registers.width(reg), lives[reg.index()].expect("mentioned"));
@@ -100,6 +125,9 @@ pub(super) fn allocate(mut body: Body, reuse: bool) -> Result<Code, String> {
                         &mut free[usize::from(life.brief)][body.registers.width(reg) as usize];
                     pool.extend(assigned[reg.index()].take());
                 }
+            }
+            if op.accumulator() == Some(code.accumulators.len()) {
+                code.accumulators.push(code.ops.len());
             }
             code.ops.push(op);
         }

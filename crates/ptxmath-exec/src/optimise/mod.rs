@@ -2,9 +2,12 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
+mod accumulators;
 mod columns;
+mod shortcuts;
 
 pub(crate) use columns::{Code, Role};
+pub(crate) use shortcuts::{BoundLoop, Shortcut};
 
 use crate::flow::{Rules, Values, essential_ops};
 use crate::ir::Body;
@@ -13,8 +16,12 @@ use crate::ir::Body;
 pub(crate) fn code(mut body: Body, optimise: bool) -> Result<Code, String> {
     if optimise {
         keep_essential_ops(&mut body);
+        accumulators::defer_multiplies(&mut body);
     }
-    columns::allocate(body, optimise)
+    let mut code = columns::allocate(body, optimise)?;
+    code.shortcuts =
+        if optimise { shortcuts::bind(&code) } else { vec![Shortcut::None; code.ops.len()] };
+    Ok(code)
 }
 
 /// Propagates copies and constants, and drops dead code.

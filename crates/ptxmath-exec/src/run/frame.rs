@@ -5,12 +5,13 @@ use std::ops::Index;
 use bytemuck::Pod;
 use ptxmath::Column;
 use ptxmath::approx::division_scale;
+use ptxmath::warp_loop::Warps;
 
 use super::lanes::{Lanes, with_width};
 use super::mask::Active;
-use super::vectorised;
+use super::{WARP, vectorised};
 use crate::ir::{Constant, Op, Operation, Reg, Symbol, Width};
-use crate::optimise::{Code, Role};
+use crate::optimise::{BoundLoop, Code, Role};
 
 pub(super) struct Frame<'a> {
     code: &'a Code,
@@ -42,6 +43,15 @@ impl<'a> Frame<'a> {
         Self { code, columns: code.columns.iter().map(column).collect(), spare }
     }
 
+    pub(super) fn code(&self) -> &'a Code {
+        self.code
+    }
+
+    #[inline]
+    pub(super) fn warp_mut(&mut self, reg: Reg, warp: usize) -> &mut [u32; WARP] {
+        &mut self.columns[reg.index()].values_mut()[warp]
+    }
+
     #[inline]
     pub(super) fn constant(&self, reg: Reg) -> Option<u64> {
         matches!(self.code.columns[reg.index()].1, Role::Constant(_)).then(|| self[reg].get(0))
@@ -53,7 +63,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Sets `reg` for the active threads. `fill` is given all the registers and a blank column.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write<R>(
         &mut self,
         reg: Reg,
@@ -67,16 +77,20 @@ impl<'a> Frame<'a> {
     }
 
     /// Where no other thread needs the register's old value, the columns just change places.
-    #[inline]
+    #[inline(always)]
     fn commit(&mut self, result: usize, reg: Reg, active: &Active) {
+        #[inline(never)]
+        fn blend(column: &mut Lanes, spare: &Lanes, active: &Active) {
+            with_width!(column.width, T => active.blend::<T>(column.values_mut(), spare.values()));
+        }
         let column = &mut self.columns[reg.index()];
         let spare = &mut self.spare[result][column.width as usize];
         if active.is_everyone
             || (active.is_whole_group && self.code.columns[reg.index()].1 == Role::Scratch)
         {
-            std::mem::swap(column, spare);
+            std::mem::swap(&mut column.lines, &mut spare.lines);
         } else {
-            with_width!(column.width, T => active.blend::<T>(column.values_mut(), spare.values()));
+            blend(column, spare, active);
         }
     }
 
@@ -99,6 +113,43 @@ impl<'a> Frame<'a> {
         };
         outcome.expect("the decoder gave each operand its width");
         op.results.iter().enumerate().for_each(|(result, &reg)| self.commit(result, reg, active));
+    }
+
+    /// As `eval`, within the default floating-point environment.
+    #[inline(always)]
+    pub(super) fn run_loop(&mut self, bound: &BoundLoop, active: &Active) {
+        let BoundLoop { ref operation, operands: [a, b, c, d], masks, result } = *bound;
+        let warp_loop = operation.warp_loop.as_ref().expect("it was bound");
+        self.write(result, active, |columns, to| {
+            let lines = |reg: Reg| &*columns[reg.index()].lines;
+            let columns = [lines(a), lines(b), lines(c), lines(d)];
+            warp_loop.run(&Warps { columns, masks, range: active.warps.clone() }, &mut to.lines);
+        });
+    }
+
+    pub(super) fn butterfly(&mut self, to: Reg, from: Reg, distance: u32, active: &Active) {
+        #[inline(always)]
+        fn cross<const DISTANCE: usize>(to: &mut [[u32; WARP]], from: &[[u32; WARP]]) {
+            for (to, from) in to.iter_mut().zip(from) {
+                for lane in 0..WARP {
+                    to[lane] = from[lane ^ DISTANCE];
+                }
+            }
+        }
+        self.write(to, active, |columns, to| {
+            let to = &mut to.values_mut()[active.warps.clone()];
+            let from = &columns[from.index()].values()[active.warps.clone()];
+            vectorised(
+                #[inline(always)]
+                || match distance {
+                    1 => cross::<1>(to, from),
+                    2 => cross::<2>(to, from),
+                    4 => cross::<4>(to, from),
+                    8 => cross::<8>(to, from),
+                    _ => cross::<16>(to, from),
+                },
+            );
+        });
     }
 
     pub(super) fn division_scale(&mut self, full: bool, ftz: bool, op: &Op, active: &Active) {
@@ -140,7 +191,10 @@ impl<'a> Frame<'a> {
             with_width!(low.width, T => {
                 let pairs = &mut whole.values_mut::<[T; 2]>()[active.lanes()];
                 let halves = low.values::<T>()[active.lanes()].iter().zip(&high.values::<T>()[active.lanes()]);
-                pairs.iter_mut().zip(halves).for_each(|(pair, (&low, &high))| *pair = [low, high]);
+                vectorised(
+                    #[inline(always)]
+                    || pairs.iter_mut().zip(halves).for_each(|(pair, (&low, &high))| *pair = [low, high]),
+                );
             });
         });
     }
@@ -169,6 +223,10 @@ fn pick<T: Pod>(to: &mut Lanes, from: &Lanes, first: usize, count: usize, active
         || match (first, count) {
             (0, 2) => strided(0, 2),
             (1, 2) => strided(1, 2),
+            (0, 4) => strided(0, 4),
+            (1, 4) => strided(1, 4),
+            (2, 4) => strided(2, 4),
+            (3, 4) => strided(3, 4),
             _ => strided(first, count),
         },
     );

@@ -3,18 +3,14 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
+use ptxmath::warp_loop::CacheLine;
 use ptxmath::{Column, ColumnMut};
 
 use crate::ir::Width;
 
-/// Aligned so that no vector load straddles two cache lines.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct CacheLine([u8; 64]);
-
 pub(super) struct Lanes {
     pub(super) width: Width,
-    lines: Box<[CacheLine]>,
+    pub(super) lines: Box<[CacheLine]>,
 }
 
 /// Evaluates `$body` with `$T` as the unsigned integer of a width.

@@ -91,17 +91,25 @@ pub(crate) struct Active {
     pub(crate) is_whole_group: bool,
     /// They are all the threads that have not exited.
     pub(crate) is_everyone: bool,
+    /// They are known to be all the lanes of `warps`.
+    pub(crate) is_whole_warps: bool,
 }
 
 impl Active {
     pub(crate) fn new(mask: Mask, is_everyone: bool) -> Self {
-        let present = vectorised(
+        let (present, whole) = vectorised(
             #[inline(always)]
-            || lanes_where(|warp| mask.0[warp] != 0),
+            || {
+                (
+                    lanes_where(|warp| mask.0[warp] != 0),
+                    lanes_where(|warp| mask.0[warp] == u32::MAX),
+                )
+            },
         );
         let end = MAX_WARPS - present.leading_zeros() as usize;
         let warps = end.min(present.trailing_zeros() as usize)..end;
-        Self { mask, warps, is_whole_group: true, is_everyone }
+        let is_whole_warps = whole.count_ones() as usize == warps.len();
+        Self { mask, warps, is_whole_group: true, is_everyone, is_whole_warps }
     }
 
     fn trim(&mut self) {
@@ -116,20 +124,20 @@ impl Active {
 
     /// Those whose predicate, a byte of 0 or 1, differs from `negated`.
     pub(crate) fn guarded(&self, predicates: &[u8], negated: bool) -> Self {
-        // The multiply gathers the low bits of eight bytes in the top byte. Inactive lanes of a
-        // reused column hold anything, and their other bits would spill into their neighbours'.
-        let eight = |bytes: &[u8; 8]| {
-            let bits = u64::from_le_bytes(*bytes) & 0x0101_0101_0101_0101;
-            (bits.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
-        };
-        let mut guarded = self.clone();
-        for warp in self.warps.clone() {
-            let bytes = predicates[warp * WARP..][..WARP].as_chunks().0;
-            let word = u32::from_le_bytes(std::array::from_fn(|at| eight(&bytes[at])));
-            guarded.mask.0[warp] &= if negated { !word } else { word };
-            guarded.is_whole_group &= guarded.mask.0[warp] == self.mask.0[warp];
-        }
+        let (mut guarded, predicates) = (self.clone(), predicates.as_chunks::<WARP>().0);
+        vectorised(
+            #[inline(always)]
+            || {
+                for warp in self.warps.clone() {
+                    let (bytes, own) = (&predicates[warp], self.mask.0[warp]);
+                    let word = lanes_where(|lane| bytes[lane] != 0);
+                    guarded.mask.0[warp] = own & if negated { !word } else { word };
+                    guarded.is_whole_group &= guarded.mask.0[warp] == own;
+                }
+            },
+        );
         guarded.is_everyone &= guarded.is_whole_group;
+        guarded.is_whole_warps &= guarded.is_whole_group;
         guarded.trim();
         guarded
     }
@@ -155,6 +163,9 @@ impl Active {
 
     /// Copies the active lanes.
     pub(crate) fn blend<T: Copy>(&self, to: &mut [T], from: &[T]) {
+        if self.is_whole_warps {
+            return to[self.lanes()].copy_from_slice(&from[self.lanes()]);
+        }
         let (to, from) = (to.as_chunks_mut().0, from.as_chunks().0);
         vectorised(
             #[inline(always)]

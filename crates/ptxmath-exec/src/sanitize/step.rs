@@ -75,7 +75,9 @@ impl Sanitizer {
             &Kind::Atomic(ref access, atomic) => self.atomic(probe, access, atomic.operation()),
             &Kind::Fence(fence) => self.any_fence(probe, fence),
             Kind::Mark(mark) => self.mark(probe, mark),
-            Kind::Matrix(MatrixOp::Multiply(multiply)) => self.multiply(probe, multiply),
+            Kind::Matrix(MatrixOp::Multiply(multiply) | MatrixOp::Accumulate { multiply, .. }) => {
+                self.multiply(probe, multiply)
+            }
             &Kind::Matrix(MatrixOp::Load { ref access, transposed }) => {
                 self.load(probe, access, Shape::rows(&op.results, transposed));
                 self.note_matrix_access(probe);
@@ -107,7 +109,7 @@ impl Sanitizer {
             Kind::Switch(_) | Kind::Call(_) => self.consume_operands(probe, "branch"),
             Kind::Return if !probe.callers.is_empty() => self.leave(probe),
             Kind::Return | Kind::Exit => self.exit(probe),
-            Kind::Matrix(MatrixOp::RequireWarp) | Kind::Hint => {}
+            Kind::Matrix(MatrixOp::RequireWarp | MatrixOp::Settle) | Kind::Hint => {}
             Kind::Jump(_) | Kind::Wait(_) | Kind::Trap(_) => {}
         }
         false

@@ -28,6 +28,7 @@ pub(crate) struct Case {
     pub(crate) name: String,
     pub(crate) ptx: String,
     pub(crate) fmad: bool,
+    pub(crate) optimise: bool,
     /// `None` is the executor's default.
     pub(crate) arch: Option<ptxmath::ArchId>,
     pub(crate) buffers: Vec<Vec<u8>>,
@@ -81,7 +82,16 @@ impl Step {
 
 impl Case {
     pub(crate) fn new(name: &str, ptx: String, buffers: Vec<Vec<u8>>, steps: Vec<Step>) -> Self {
-        Self { name: name.into(), ptx, fmad: true, arch: None, buffers, scratch: None, steps }
+        Self {
+            name: name.into(),
+            ptx,
+            fmad: true,
+            optimise: true,
+            arch: None,
+            buffers,
+            scratch: None,
+            steps,
+        }
     }
 
     /// For [`crate::kernel_text`], with an output of zeros.
@@ -105,7 +115,7 @@ impl Case {
     }
 
     fn launch(&self, buffers: &mut [Vec<u8>], control: Control) -> Result<(), Error> {
-        let options = Options::new().fmad(self.fmad);
+        let options = Options::new().fmad(self.fmad).optimise(self.optimise);
         let module = Module::new(&self.ptx, self.arch.map_or(options, |arch| options.arch(arch)))?;
         let mut memory = Memory::new();
         buffers.iter_mut().for_each(|buffer| _ = memory.map_mut(buffer));

@@ -1,6 +1,7 @@
 //! One block: its threads' state, and the loop that runs them until they end or wait.
 
 mod service;
+mod shortcuts;
 mod step;
 mod transfer;
 mod watch;
@@ -11,12 +12,13 @@ use transfer::Transfer;
 use super::frame::Frame;
 use super::frames::Frames;
 use super::mask::{Active, Mask};
-use super::matrix::Tiles;
+use super::matrix::{Chains, Tiles};
 use super::memory::{BlockMemory, View};
 use super::polling::Polling;
 use super::scheduler::{Group, Scheduler, Site};
 use super::sync::Collectives;
 use super::{Job, Step, Stop, WARP};
+use crate::optimise::Shortcut;
 use crate::{Error, Fault, FaultKind, Place};
 
 /// Warp instructions between two looks at whether the block should stop.
@@ -41,6 +43,7 @@ pub(super) struct Block<'a> {
     cluster_arrivals: (Mask, u64),
     clock: u64,
     tiles: Tiles,
+    chains: Chains,
 }
 
 /// Where a block stands when it gives up its host thread.
@@ -86,6 +89,7 @@ impl<'a> Block<'a> {
             cluster_arrivals: Default::default(),
             clock: 0,
             tiles: Tiles::default(),
+            chains: Chains::default(),
         }
     }
 
@@ -95,6 +99,7 @@ impl<'a> Block<'a> {
         (self.block_id, self.clock, self.cluster_arrivals) = (block_id, 0, Default::default());
         (self.steps, self.next_check, self.polling) = (0, 0, Polling::default());
         self.frames.reset();
+        self.chains.reset();
         self.scheduler.reset();
         self.collectives.reset(group.mask);
         self.memory.allocas.reset();
@@ -112,7 +117,9 @@ impl<'a> Block<'a> {
         {
             let mut site = group.site();
             let mut frame = self.frames.place(site).take().expect("made on entry");
-            let outcome = self.advance(&mut group, &mut site, &mut frame, view);
+            let outcome = ptxmath::with_default_environment(|| {
+                self.advance(&mut group, &mut site, &mut frame, view)
+            });
             *self.frames.place(site) = Some(frame);
             outcome.map_err(|stop| Halt { stop, site })?;
             self.scheduler.add(group);
@@ -143,6 +150,9 @@ impl<'a> Block<'a> {
         self.check(&whole, view)?;
         let is_watched = view.is_watched();
         loop {
+            if !is_watched && !matches!(routine.code.shortcuts[site.pc], Shortcut::None) {
+                site.pc = self.take_shortcuts(&routine.code.shortcuts, site.pc, frame, &whole);
+            }
             let op = &routine.code.ops[site.pc];
             self.steps += whole.warps.len() as u64;
             let guarded;

@@ -85,7 +85,7 @@ impl Block<'_> {
                     op,
                     frame,
                     active,
-                    (&mut self.memory, &mut self.tiles),
+                    (&mut self.memory, &mut self.tiles, &mut self.chains),
                     view,
                 )?;
             }

@@ -3,6 +3,7 @@
 use super::Block;
 use super::step::Next;
 use crate::ir::{Kind, Op};
+use crate::optimise::Shortcut;
 use crate::run::frame::Frame;
 use crate::run::mask::Active;
 use crate::run::memory::View;
@@ -40,6 +41,10 @@ impl Block<'_> {
         let wants_outcome = show!(sanitizer, probe => sanitizer.before(probe, meetings))
             .map_err(|kind| Stop::fault(whole.mask.first(), kind))?;
         if active.warps.is_empty() {
+            return Ok(Next::Op);
+        }
+        if let Shortcut::Loop(bound) = &frame.code().shortcuts[site.pc] {
+            frame.run_loop(bound, active);
             return Ok(Next::Op);
         }
         let next = self.step(op, site.base, frame, active, view)?;

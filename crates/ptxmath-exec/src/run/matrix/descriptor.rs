@@ -30,7 +30,7 @@ impl Descriptor {
 
     /// The offset and the address of each piece of a row, which runs along K, or if transposed
     /// along M or N.
-    #[inline]
+    #[inline(always)]
     pub(in crate::run) fn row(
         &self,
         transposed: bool,
@@ -62,10 +62,16 @@ impl Descriptor {
         lane: usize,
         memory: &BlockMemory,
     ) -> Step {
+        let (start, shared) = memory.own_shared();
+        let shared = shared.as_chunks::<CHUNK>().0;
         for (row, to) in to.chunks_exact_mut(row_bytes).enumerate() {
             let pieces = self.row(transposed, row, row_bytes);
             for ((_, address), to) in pieces.zip(to.as_chunks_mut::<CHUNK>().0) {
-                *to = memory.own_shared(address, lane)?;
+                let offset = address.wrapping_sub(start);
+                match shared.get(offset as usize / CHUNK) {
+                    Some(piece) => *to = *piece,
+                    None => return Err(memory.past_own_shared(offset as i64, lane)),
+                }
             }
         }
         Ok(())

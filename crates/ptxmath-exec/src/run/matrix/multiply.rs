@@ -12,7 +12,7 @@ use crate::run::frame::Frame;
 use crate::run::lanes::with_width;
 use crate::run::mask::Active;
 use crate::run::memory::BlockMemory;
-use crate::run::{Step, Stop, WARP};
+use crate::run::{Step, Stop, WARP, vectorised};
 
 /// Room for the matrices of the step at hand.
 #[derive(Default)]
@@ -87,20 +87,24 @@ fn width(element: Element) -> Width {
 }
 
 /// The value that all these lanes have.
-fn uniform<T: Pod + PartialEq>(
+pub(super) fn uniform<T: Pod + PartialEq>(
     frame: &Frame,
     reg: Reg,
     lanes: Range<usize>,
     noun: &str,
 ) -> Step<T> {
     let values = &frame[reg].values::<T>()[lanes.clone()];
-    match values.iter().position(|value| *value != values[0]) {
-        None => Ok(values[0]),
-        Some(at) => Err(Stop::bad_operand(
-            lanes.start + at,
-            format!("the threads of the warpgroup differ in {noun}"),
-        )),
+    if vectorised(
+        #[inline(always)]
+        || values.iter().fold(true, |all, value| all & (*value == values[0])),
+    ) {
+        return Ok(values[0]);
     }
+    let at = values.iter().position(|value| *value != values[0]).unwrap_or_default();
+    Err(Stop::bad_operand(
+        lanes.start + at,
+        format!("the threads of the warpgroup differ in {noun}"),
+    ))
 }
 
 impl Tiles {

@@ -22,6 +22,7 @@ fn turned(matrix: Matrix, transposed: bool) -> Matrix {
 fn row_holders(active: &Active, matrices: usize) -> Active {
     let mut holders = active.clone();
     holders.mask.0.iter_mut().for_each(|word| *word &= u32::MAX >> (WARP - 8 * matrices));
+    holders.is_whole_warps &= matrices == 4;
     holders
 }
 

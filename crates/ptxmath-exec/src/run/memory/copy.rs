@@ -7,7 +7,7 @@ use crate::ir::{Access, Completion, CopyOp, MbarrierOp, Op, Space, Width};
 use crate::run::frame::Frame;
 use crate::run::lanes::Lanes;
 use crate::run::mask::{Active, Mask, lanes_where, ones};
-use crate::run::{Step, Stop, WARP};
+use crate::run::{Step, Stop, WARP, vectorised};
 use crate::tensor_map::{Encoded, MAP_BYTES};
 
 pub(super) const BULK_ALIGN: usize = 16;
@@ -171,14 +171,27 @@ impl BlockMemory {
         let [to, from] =
             [Space::Shared, Space::Global].map(|space| Access::weak(space, ptxmath::Type::U8));
         let sizes = frame[op.operands[2]].values::<u32>();
-        let mut whole = Mask::default();
-        for (warp, word) in active.words() {
-            whole.0[warp] = word & lanes_where(|lane| sizes[warp * WARP + lane] == N as u32);
-        }
+        // The threads that copy all `N` bytes, with no zeros after them.
+        let whole = match vectorised(
+            #[inline(always)]
+            || sizes[active.lanes()].iter().fold(true, |all, &size| all & (size == N as u32)),
+        ) {
+            true => active.clone(),
+            false => {
+                let mut mask = Mask::default();
+                for (warp, word) in active.words() {
+                    mask.0[warp] = word & lanes_where(|lane| sizes[warp * WARP + lane] == N as u32);
+                }
+                Active::new(mask, false)
+            }
+        };
         let mut vectors = std::mem::replace(&mut self.vectors, Lanes::new(Width::B8, 0, 0));
         let mut copy = |bytes: &mut [[u8; N]]| {
             self.compute_addresses(&from, &frame[op.operands[1]], active);
-            for lane in (active.mask - whole).lanes() {
+            let short = |(warp, word): (usize, u32)| {
+                ones(word & !whole.mask.0[warp]).map(move |lane| warp * WARP + lane)
+            };
+            for lane in active.words().flat_map(short) {
                 bytes[lane] = [0; N];
                 let Some(part) = bytes[lane].get_mut(..sizes[lane] as usize) else {
                     return Err(Stop::bad_operand(
@@ -194,7 +207,7 @@ impl BlockMemory {
                     )?;
                 }
             }
-            self.gather(&from, bytes, &Active::new(whole, false), view)?;
+            self.gather(&from, bytes, &whole, view)?;
             self.compute_addresses(&to, &frame[op.operands[0]], active);
             self.scatter(&to, bytes, active, view)
         };

@@ -14,11 +14,18 @@ pub(super) struct Runs<'a, const N: usize> {
     addresses: &'a [[u64; WARP]],
     left: Mask,
     warps: Range<usize>,
+    /// Whether every lane of those warps is left.
+    is_whole: bool,
 }
 
 impl<'a, const N: usize> Runs<'a, N> {
     pub(super) fn new(addresses: &'a [u64], active: &Active) -> Self {
-        Self { addresses: addresses.as_chunks().0, left: active.mask, warps: active.warps.clone() }
+        Self {
+            addresses: addresses.as_chunks().0,
+            left: active.mask,
+            warps: active.warps.clone(),
+            is_whole: active.is_whole_warps,
+        }
     }
 
     pub(super) fn first_left(&self) -> Option<usize> {
@@ -42,6 +49,27 @@ impl<'a, const N: usize> Runs<'a, N> {
         let (mut low, mut high) = (len, 0);
         let mut cover = |start: usize, end: usize| (low, high) = (low.min(start), high.max(end));
         let offset = |address: u64| address.wrapping_sub(origin) as usize;
+        if std::mem::take(&mut self.is_whole)
+            && let all @ &[first, ..] = self.addresses[self.warps.clone()].as_flattened()
+        {
+            let start = self.warps.start * WARP;
+            if fits(first, all.len()) && rises_by(all, N as u64) {
+                visit(start, offset(first), all.len());
+                self.warps = 0..0;
+                return offset(first)..offset(first) + all.len() * N;
+            }
+            // Such wide accesses are the rows of tiles, which are too short to be worth finding.
+            if N >= 16
+                && let [least, most, bits] = bounds(all)
+                && bits.is_multiple_of(N as u64)
+                && least >= origin
+                && fits(most, 1)
+            {
+                (start..).zip(all).for_each(|(lane, &address)| visit(lane, offset(address), 1));
+                self.warps = 0..0;
+                return offset(least)..offset(most) + N;
+            }
+        }
         // A run that the next warp may continue.
         let mut open: Option<(usize, u64, usize)> = None;
         for warp in self.warps.clone().filter(|_| len > 0) {
@@ -134,7 +162,7 @@ impl<'a, const N: usize> Runs<'a, N> {
                 break;
             }
             visit(warp * WARP..(warp + 1) * WARP, at as usize, stride as usize);
-            self.left.0[warp] = 0;
+            (self.left.0[warp], self.is_whole) = (0, false);
         }
         // The rows of a tile are runs of a few lanes each.
         let (mut lanes, mut start) = (0..0, 0);
@@ -180,7 +208,7 @@ fn rises_by(addresses: &[u64], stride: u64) -> bool {
 
 /// The lowest address, the highest, and the bits that any has.
 #[inline(always)]
-fn bounds(addresses: &[u64; WARP]) -> [u64; 3] {
+fn bounds(addresses: &[u64]) -> [u64; 3] {
     let widen = |[least, most, bits]: [u64; 3], &address: &u64| {
         [least.min(address), most.max(address), bits | address]
     };

@@ -5,6 +5,9 @@
 
 use std::ops::Range;
 
+use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
+use ptxmath::warp_loop::CacheLine;
+
 use crate::ir::Width;
 use crate::run::WARP;
 use crate::run::lanes::Lanes;
@@ -12,27 +15,35 @@ use crate::run::mask::{Active, blend};
 
 pub(in crate::run) struct Stack {
     lanes: usize,
-    words: Vec<u32>,
+    lines: Vec<CacheLine>,
 }
 
 impl Stack {
     pub(in crate::run) fn new(lanes: usize) -> Self {
-        Self { lanes, words: Vec::new() }
+        Self { lanes, lines: Vec::new() }
+    }
+
+    fn words(&self) -> &[u32] {
+        cast_slice(&self.lines)
+    }
+
+    fn words_mut(&mut self) -> &mut [u32] {
+        cast_slice_mut(&mut self.lines)
     }
 
     /// Makes room for this many bytes of each thread.
     pub(in crate::run) fn reach(&mut self, bytes: u32) {
-        let words = bytes as usize / 4 * self.lanes;
-        self.words.resize(words.max(self.words.len()), 0);
+        let lines = bytes as usize / 4 * (4 * self.lanes / size_of::<CacheLine>());
+        self.lines.resize(lines.max(self.lines.len()), CacheLine::zeroed());
     }
 
     /// Of each thread.
     pub(super) fn len(&self) -> usize {
-        self.words.len() / self.lanes * 4
+        self.words().len() / self.lanes * 4
     }
 
     pub(super) fn reset(&mut self) {
-        self.words.clear();
+        self.lines.clear();
     }
 
     fn place(&self, offset: u32) -> Range<usize> {
@@ -41,18 +52,17 @@ impl Stack {
     }
 
     pub(in crate::run) fn row(&self, offset: u32) -> &[u32] {
-        &self.words[self.place(offset)]
+        &self.words()[self.place(offset)]
     }
 
     pub(in crate::run) fn row_mut(&mut self, offset: u32) -> &mut [u32] {
         let place = self.place(offset);
-        &mut self.words[place]
+        &mut self.words_mut()[place]
     }
 
     pub(in crate::run) fn clear(&mut self, bytes: Range<u32>, active: &Active) {
-        let is_whole = active.mask.0[active.warps.clone()].iter().all(|&word| word == u32::MAX);
         for offset in bytes.step_by(4) {
-            match is_whole {
+            match active.is_whole_warps {
                 true => self.row_mut(offset)[active.lanes()].fill(0),
                 false => self.update(offset, active, |_, _| [0; WARP]),
             }
@@ -62,7 +72,7 @@ impl Stack {
     pub(in crate::run) fn copy(&mut self, to: u32, from: u32, bytes: u32, active: &Active) {
         for offset in (0..bytes).step_by(4) {
             let places = [self.place(to + offset), self.place(from + offset)];
-            if let Ok([to, from]) = self.words.get_disjoint_mut(places) {
+            if let Ok([to, from]) = self.words_mut().get_disjoint_mut(places) {
                 active.blend(to, from);
             }
         }
@@ -122,7 +132,7 @@ impl Stack {
     #[inline]
     pub(in crate::run) fn read(&self, lane: usize, offset: usize, bytes: &mut [u8]) {
         for (at, part) in (offset..).step_by(4).zip(bytes.chunks_mut(4)) {
-            let word = &self.words[at / 4 * self.lanes + lane];
+            let word = &self.words()[at / 4 * self.lanes + lane];
             part.copy_from_slice(&bytemuck::bytes_of(word)[at % 4..][..part.len()]);
         }
     }
@@ -130,7 +140,8 @@ impl Stack {
     #[inline]
     pub(in crate::run) fn write(&mut self, lane: usize, offset: usize, bytes: &[u8]) {
         for (at, part) in (offset..).step_by(4).zip(bytes.chunks(4)) {
-            let word = &mut self.words[at / 4 * self.lanes + lane];
+            let place = at / 4 * self.lanes + lane;
+            let word = &mut self.words_mut()[place];
             bytemuck::bytes_of_mut(word)[at % 4..][..part.len()].copy_from_slice(part);
         }
     }

@@ -4,7 +4,7 @@ use super::{BlockMemory, Pointer, View};
 use crate::address::{ALLOCA_START, BLAME_BYTES, LOCAL_WINDOW, RANK_SHIFT, SHARED_WINDOW};
 use crate::ir::{Access, Space};
 use crate::memory::Regions;
-use crate::run::{Step, Stop};
+use crate::run::Stop;
 use crate::{Address, FaultKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,21 +81,18 @@ impl BlockMemory {
         Pointer::new(lane, access.space, self.addresses[lane], size)
     }
 
-    /// Bytes of the block's own shared memory, at an address without its rank.
+    /// The block's own shared memory, and its address without the rank, which is aligned to 16.
     #[inline]
-    pub(in crate::run) fn own_shared<const N: usize>(
-        &self,
-        address: u64,
-        lane: usize,
-    ) -> Step<[u8; N]> {
-        let (offset, len) = (address as i64 - i64::from(self.shared_start), self.shared_bytes);
-        let rest =
-            usize::try_from(offset).ok().and_then(|at| self.cluster.shared(self.rank).get(at..));
-        rest.and_then(<[u8]>::first_chunk).copied().ok_or_else(|| {
-            let text =
-                format!("a descriptor leads to offset {offset} of shared memory, which has {len}");
-            Stop::fault(lane, FaultKind::OutOfBounds(text))
-        })
+    pub(in crate::run) fn own_shared(&self) -> (u64, &[u8]) {
+        (self.shared_start.into(), self.cluster.shared(self.rank))
+    }
+
+    #[cold]
+    pub(in crate::run) fn past_own_shared(&self, offset: i64, lane: usize) -> Box<Stop> {
+        let len = self.shared_bytes;
+        let text =
+            format!("a descriptor leads to offset {offset} of shared memory, which has {len}");
+        Stop::fault(lane, FaultKind::OutOfBounds(text))
     }
 
     /// Says why a thread's access failed.

@@ -4,7 +4,7 @@
 //! paths write, and is no hazard unless that is used.
 
 use super::{Cause, Taint, low_bits};
-use crate::ir::{Effect, Kind, Op, Space};
+use crate::ir::{Effect, Kind, MatrixOp, Op, Space};
 use crate::run::{Probe, Site};
 use crate::sanitize::Sanitizer;
 
@@ -23,7 +23,7 @@ fn join(ops: &[Op], branch: usize) -> Option<usize> {
         let only_computes = match op.kind {
             Kind::Jump(target) => target > branch,
             Kind::Store(access) => access.space == Space::Local,
-            Kind::StoreFrame(..) => true,
+            Kind::StoreFrame(..) | Kind::Matrix(MatrixOp::Settle) => true,
             _ => matches!(op.effect(), Effect::None | Effect::Read | Effect::Mark),
         };
         if !only_computes {

@@ -1,5 +1,6 @@
 //! Every form, layout and swizzle of the tensor-core and copy instructions, against a GPU.
 
+mod chains;
 mod copies;
 mod im2col;
 mod tensors;
