@@ -76,21 +76,23 @@ pub(crate) type Regions<'a> = (Vec<Region<'a>>, Vec<(usize, usize)>);
 /// first buffers, so that the addresses a kernel sees do not depend on the host's.
 pub(crate) fn regions(buffers: &mut [Buffer]) -> PyResult<Regions<'_>> {
     let extents = buffers.iter().map(extent).collect::<PyResult<Vec<_>>>()?;
-    let mut places: Vec<Option<(usize, usize)>> = vec![None; buffers.len()];
-    let mut regions = Vec::new();
-    for first in 0..buffers.len() {
-        if places[first].is_some() {
-            continue;
+    let mut by_start: Vec<usize> = (0..buffers.len()).collect();
+    by_start.sort_by_key(|&buffer| (extents[buffer].start, extents[buffer].end));
+    let mut runs: Vec<(Range<usize>, Vec<usize>)> = Vec::new();
+    for buffer in by_start {
+        match runs.last_mut() {
+            Some((bytes, members)) if overlap(&extents[buffer], bytes) => {
+                bytes.end = bytes.end.max(extents[buffer].end);
+                members.push(buffer);
+            }
+            _ => runs.push((extents[buffer].clone(), vec![buffer])),
         }
-        let (mut members, mut bytes) = (vec![first], extents[first].clone());
-        while let Some(next) = (0..buffers.len())
-            .find(|other| !members.contains(other) && overlap(&extents[*other], &bytes))
-        {
-            members.push(next);
-            bytes = bytes.start.min(extents[next].start)..bytes.end.max(extents[next].end);
-        }
+    }
+    runs.sort_by_cached_key(|(_, members)| members.iter().copied().min());
+    let (mut regions, mut places) = (Vec::new(), vec![(0, 0); buffers.len()]);
+    for (bytes, members) in runs {
         for &member in &members {
-            places[member] = Some((regions.len(), extents[member].start - bytes.start));
+            places[member] = (regions.len(), extents[member].start - bytes.start);
         }
         // SAFETY: overlapping buffers lie in one allocation, which they keep alive, and no two
         // regions overlap. A read-only view of memory that another view may write is writable memory.
@@ -102,7 +104,7 @@ pub(crate) fn regions(buffers: &mut [Buffer]) -> PyResult<Regions<'_>> {
             }
         });
     }
-    Ok((regions, places.into_iter().flatten().collect()))
+    Ok((regions, places))
 }
 
 /// Memory that has no Python buffer, such as a tensor's storage. The Python half vouches that each

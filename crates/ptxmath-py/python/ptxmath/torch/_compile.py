@@ -15,12 +15,14 @@ ONLY_TRITON = {
     "triton.num_decompose_k_splits": 0,
     "shape_padding": False,
 }
+# A larger tile replays no faster on one thread, and leaves too few blocks for many.
+MOST_TILE_SIDE = 64
 # Operands of up to this many elements a tile fit the shared memory of every GPU.
 MOST_TILE_ELEMENTS = 3 * (128 + 128) * 64
 
 
 class LargeTiles(InductorChoices):  # type: ignore[misc]
-    """Takes the largest tile for each product. It replays fastest, and nothing needs timing."""
+    """Takes the largest tile within those limits for each product, so nothing needs timing."""
 
     def _finalize_template_configs(self, *args: Any, **kwargs: Any) -> list[Any]:
         choices: list[Any] = super()._finalize_template_configs(*args, **kwargs)
@@ -34,6 +36,7 @@ def _merit(choice: Any) -> tuple[int, ...]:
     stages, warps = settings.get("num_stages", 1), settings.get("num_warps", 0)
     width = choice.inputs.dtype().itemsize // 2 or 1
     fits = 0 < width * stages * (m + n) * k <= MOST_TILE_ELEMENTS
+    fits = fits and max(m, n) <= MOST_TILE_SIDE
     return (m * n, k, warps, -stages) if fits else ()
 
 
@@ -45,7 +48,7 @@ def compile(
 ) -> Any:
     """A model or a function, compiled whole and for fixed shapes, so that only Triton kernels run.
 
-    A model from transformers needs `attn_implementation="eager"`. Each product gets one large tile,
+    A model from transformers needs `attn_implementation="eager"`. Each product gets one fixed tile,
     unless `autotune` has Inductor time them all: that compiles and replays more slowly, but runs
     faster on the GPU. `options` are further settings of Inductor's.
     """

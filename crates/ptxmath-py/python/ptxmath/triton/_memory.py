@@ -17,6 +17,7 @@ _SPACING = 1 << 40
 _FIRST_ADDRESS = 16 * _SPACING
 # Triton compiles a kernel for how its pointers are aligned to this.
 _ALIGNMENT = 16
+_CPU = torch.device("cpu")
 
 
 class Pointer(NamedTuple):
@@ -45,28 +46,31 @@ class Pointers:
     def add(self, name: str, given: Any, rest: bytes = b"") -> None:
         """Appends a pointer: a tensor, a wrapper of one, anything else with a `data_ptr`, an
         address or None. `rest` follows the address in the parameter."""
+        if given is None:
+            self.values.append(bytes(8) + rest if rest else 0)
+            return
         address = start = end = 0
         tensor = (
             given if isinstance(given, torch.Tensor) else getattr(given, "base", None)
         )
         if isinstance(tensor, torch.Tensor):
             storage = tensor.untyped_storage()
-            if storage.device.type != "cpu":
+            if storage.device != _CPU:
                 raise ValueError(
                     f"{name} is on {storage.device}; ptxmath needs CPU tensors"
                 )
             address, start = given.data_ptr(), storage.data_ptr()
             end = start + storage.nbytes()
-        elif given is not None:
+        else:
             address = given if isinstance(given, int) else given.data_ptr()
             for storage in _stored_pointers.storages_at([address]):
                 self._kept.append(storage)
                 start = storage.data_ptr()
                 end = start + storage.nbytes()
         if start < end and address:
-            self.given.append(
-                Pointer(start, end, address, len(self.values), name, tensor, rest)
-            )
+            fields = start, end, address, len(self.values), name, tensor, rest
+            # The class's own constructor takes twice as long.
+            self.given.append(tuple.__new__(Pointer, fields))
         elif tensor is not None:
             self.empty.append(name)
         self.values.append(address.to_bytes(8, "little") + rest if rest else address)
@@ -95,15 +99,13 @@ class Pointers:
 
         # In the order of the arguments, so that the host's addresses change nothing.
         regions: dict[int, Region] = {}
-        for pointer in self.given:
-            start, end = joined[pointer.start]
+        for own_start, _, address, parameter, _, _, rest in self.given:
+            start, end = joined[own_start]
             if start not in regions:
                 at = _FIRST_ADDRESS + _SPACING * len(regions) + start % _ALIGNMENT
                 regions[start] = (at, start, end - start)
-            address = regions[start][0] + pointer.address - start
-            self.values[pointer.parameter] = (
-                address.to_bytes(8, "little") + pointer.rest
-                if pointer.rest
-                else address
+            address += regions[start][0] - start
+            self.values[parameter] = (
+                address.to_bytes(8, "little") + rest if rest else address
             )
         return list(regions.values())
