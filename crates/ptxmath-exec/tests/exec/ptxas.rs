@@ -98,3 +98,30 @@ fn check_lists_what_is_only_assumed_of_an_architecture() {
     };
     assert_eq!((concerns(75), concerns(90)), (vec![Concern::Assumed], vec![]));
 }
+
+/// A comment in an example that starts with one of these says that ptxas changes the line.
+const CHANGES: [(&str, &str); 3] =
+    [("// fused", "ptxas fuses"), ("// merged", "ptxas merges"), ("// dropped", "ptxas drops")];
+
+#[test]
+fn the_examples_in_the_docs_change_where_they_say() {
+    let page = include_str!("../../../../docs/ptxas.md");
+    let examples: Vec<_> =
+        page.split("```ptx\n").skip(1).flat_map(|it| it.split("```").next()).collect();
+    assert_eq!(examples.len(), 5);
+    for example in examples {
+        let text = module_text(&format!(
+            ".global .f32 out; .func (.reg .f32 x, .reg .f32 y) f(.reg .f32 a, .reg .f32 b, .reg .f32 c) {{
+             .reg .f32 t, u; .reg .pred p; setp.lt.f32 p, a, 0.0;\n{example}}}"
+        ));
+        let findings = text.parse::<Module>().unwrap().check();
+        assert!(findings.iter().all(|finding| finding.concern == Concern::Ptxas), "{findings:?}");
+        for (line, number) in text.lines().zip(1..) {
+            for (comment, words) in CHANGES {
+                let is_found =
+                    findings.iter().any(|it| it.line == number && it.detail.starts_with(words));
+                assert_eq!(is_found, line.contains(comment), "{line}: {findings:?}");
+            }
+        }
+    }
+}

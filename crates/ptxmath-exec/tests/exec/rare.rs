@@ -1,5 +1,5 @@
 //! Forms that the sweeps lack. Each kernel has the result that the manual, or the disassembly of
-//! ptxas, calls for. Only `grid_of_clusters` has been recorded on a GPU.
+//! ptxas, calls for, and that a GPU gave.
 
 use ptxmath::ArchId;
 use ptxmath_arch::CudaVersion;
@@ -56,21 +56,38 @@ fn fns_counts_bits_in_either_direction() {
 }
 
 fn wide_values() -> Case {
-    let items = ".func (.reg .b128 y) turn(.reg .b128 x) { .reg .b32 w<4>; mov.b128 {w0, w1, w2, w3}, x; mov.b128 y, {w1, w2, w3, w0}; }
-        .func (.param .b128 y) same(.param .b128 x) { .reg .b128 z; ld.param.b128 z, [x]; st.param.b128 [y], z; }";
-    let body = ".reg .b128 x, y; ld.global.cv.b128 x, [from]; call (y), turn, (x); mov.b128 {r4, r5, r6, r7}, y;
-        ld.global.nc.ca.b128 x, [from];
-        { .param .b128 a, b; st.param.b128 [a], x; call (b), same, (a); ld.param.b128 y, [b]; }
+    let body = ".reg .b128 x, y; ld.global.cv.b128 x, [from]; mov.b128 {r7, r4, r5, r6}, x;
+        ld.global.nc.ca.b128 y, [from];
         mov.b128 {r8, _, r9, r10}, y; setp.lt.s32 p0, r0, 0; @p0 mov.b128 y, {r3, 5, r1, r0};
         mov.b128 {r12, r13, r14, r15}, y;";
-    case("wide_values", items, body)
+    case("wide_values", "", body)
 }
 
 #[test]
-fn values_of_128_bits_split_into_words_and_pass_through_calls() {
+fn values_of_128_bits_split_into_words() {
     for [a, b, c, d, rest @ ..] in registers(&wide_values()) {
         assert_eq!(rest[..8], [b, c, d, a, a, c, d, 0]);
         assert_eq!(rest[8..], if (a as i32) < 0 { [d, 5, b, a] } else { [a, b, c, d] });
+    }
+}
+
+/// This is not among the recorded kernels, since ptxas crashes on it up to CUDA 13.0.
+#[test]
+fn a_value_of_128_bits_passes_through_an_array_of_bytes() {
+    let items = ".func (.param .align 16 .b8 y[16]) same(.param .align 16 .b8 x[16]) {
+        .reg .b128 z; ld.param.b128 z, [x]; st.param.b128 [y], z; }";
+    let body = ".reg .b128 x; .param .align 16 .b8 a[16], b[16]; ld.global.b128 x, [from];
+        st.param.b128 [a], x; call (b), same, (a); ld.param.b128 x, [b]; mov.b128 {r4, r5, r6, r7}, x;";
+    registers(&case("wide_call", items, body)).iter().for_each(|r| assert_eq!(r[4..8], r[..4]));
+}
+
+/// ptxas 13.0 passes one byte of such a register, and crashes on such a `.param`.
+#[test]
+fn a_parameter_of_128_bits_is_refused() {
+    for space in ["reg", "param"] {
+        let items = format!(".func take(.{space} .b128 x) {{ ret; }}");
+        let case = case("refused", &items, ".reg .b128 x; call take, (x);");
+        assert!(case.on_cpu(Control::new()).unwrap_err().to_string().contains("miscompiles"));
     }
 }
 
@@ -204,6 +221,11 @@ fn needs_toolkit_ptxas_takes_every_kernel() {
 #[test]
 fn a_grid_of_clusters_gives_the_recorded_bits() {
     recording::replay(include_str!("../recordings/grid_of_clusters.tsv"), &[grid_of_clusters()]);
+}
+
+#[test]
+fn every_kernel_gives_the_recorded_bits() {
+    recording::replay(include_str!("../recordings/rare.tsv"), &cases());
 }
 
 #[test]
