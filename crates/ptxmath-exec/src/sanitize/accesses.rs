@@ -53,7 +53,7 @@ impl<'r> Shape<'r> {
 }
 
 fn manner(access: &Access, action: Action, engine: Engine) -> Manner {
-    Manner { action, engine, scope: access.is_strong().then_some(access.scope) }
+    Manner { scope: access.is_strong().then_some(access.scope), ..Manner::weak(action, engine) }
 }
 
 impl Sanitizer {
@@ -117,7 +117,8 @@ impl Sanitizer {
         if matches!(access.space, Space::Const | Space::Param) {
             return self.consume_operands(probe, "address");
         }
-        let manner = manner(access, Action::Load, Engine::Thread);
+        let may_be_guess = !access.is_strong() && self.guesses.may_be_made_at(probe.site);
+        let manner = Manner { may_be_guess, ..manner(access, Action::Load, Engine::Thread) };
         let address = (access.space, base, access.offset);
         let stamp = self.locate(probe, address, (&shape.holders(probe), size), manner);
         self.trust_results(probe);
@@ -149,7 +150,12 @@ impl Sanitizer {
         races.into_iter().for_each(|race| self.taint_by_race(probe, shape, race));
         if access.is_strong() && self.may_synchronise(access.order) {
             for thread in visible.lanes() {
-                self.strong_read(thread, self.located.of(thread), (access.order, access.scope));
+                self.strong_read(
+                    probe,
+                    thread,
+                    self.located.of(thread),
+                    (access.order, access.scope),
+                );
             }
         }
     }
@@ -264,7 +270,7 @@ impl Sanitizer {
             for thread in visible.lanes() {
                 let (at, order) = (self.located.of(thread), (access.order, access.scope));
                 if !op.results.is_empty() {
-                    self.strong_read(thread, at, order);
+                    self.strong_read(probe, thread, at, order);
                 }
                 self.strong_write(thread, at, order);
             }

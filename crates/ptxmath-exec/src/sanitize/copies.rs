@@ -123,9 +123,8 @@ impl Sanitizer {
                     rest,
                 )) => {
                     let manner = Manner {
-                        action: Action::Mbarrier,
-                        engine: Engine::Thread,
                         scope: Some(Scope::System),
+                        ..Manner::weak(Action::Mbarrier, Engine::Thread)
                     };
                     let stamp = self.stamp(probe, manner).by(thread);
                     self.checker(manner, true).0.read(stamp, at, 8, false);
@@ -154,7 +153,7 @@ impl Sanitizer {
                 TouchKind::Read => Manner::weak(Action::Read, engine),
                 TouchKind::Write => Manner::weak(Action::Store, engine),
                 TouchKind::Reduce => {
-                    Manner { action: Action::Reduce, engine, scope: Some(Scope::Gpu) }
+                    Manner { scope: Some(Scope::Gpu), ..Manner::weak(Action::Reduce, engine) }
                 }
                 TouchKind::Signal { .. } => continue,
             };

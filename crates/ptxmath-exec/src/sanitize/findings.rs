@@ -104,10 +104,15 @@ impl Findings {
         self.place(kind, stamps, history, new)
     }
 
-    /// Makes this case the example, unless the race has one that matters already.
-    fn confirm(&mut self, place: usize, stamps: [Stamp; 2], at: Location, used: Stamp) {
+    /// Makes this case the example, unless the race has one that matters already. One within a warp
+    /// gives way to one between warps, which a warp's barrier would not mend.
+    fn confirm(&mut self, stamps: [Stamp; 2], at: Location, used: Stamp, history: &History) {
+        let apart =
+            |[a, b]: [Stamp; 2]| history.block(a) != history.block(b) || a.warp() != b.warp();
+        let place = self.race(stamps, at, history);
         let finding = &mut self.all[place];
-        if !std::mem::replace(&mut finding.is_confirmed, true) {
+        let was_confirmed = std::mem::replace(&mut finding.is_confirmed, true);
+        if !was_confirmed || !apart([finding.first, finding.second]) && apart(stamps) {
             ([finding.first, finding.second], finding.subject) = (stamps, Subject::Memory(at));
             finding.used = used;
         }
@@ -170,7 +175,7 @@ impl Sanitizer {
             if is_load(later) {
                 return true;
             } else if !is_load(earlier) {
-                self.findings.confirm(place, [earlier, later], at, Stamp::default());
+                self.findings.confirm([earlier, later], at, Stamp::default(), &self.history);
             } else if !self.foresight.is_complete {
                 finding.has_earlier_load = true;
                 if finding.count.is_multiple_of((finding.count / FORESEEN_IN_FULL + 1).pow(2) | 1) {
@@ -192,12 +197,14 @@ impl Sanitizer {
     ) {
         let used = self.note(probe, how).by(thread);
         if cause.is_race() {
-            let place = self.findings.race(cause.in_order(), cause.at, &self.history);
-            return self.findings.confirm(place, cause.in_order(), cause.at, used);
+            return self.findings.confirm(cause.in_order(), cause.at, used, &self.history);
         }
         let (kind, missing) = match cause.at.home() {
             Home::AbsentLane => (HazardKind::Divergence, "the lane that the shuffle reads"),
-            _ => (HazardKind::Uninitialised, "a write before the read"),
+            _ => (
+                HazardKind::Uninitialised,
+                "a write before the read, even if this is a struct's padding",
+            ),
         };
         self.report(kind, [cause.read, used], missing, || Subject::Memory(cause.at));
     }

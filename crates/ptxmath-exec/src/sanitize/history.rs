@@ -64,6 +64,8 @@ pub(super) struct Manner {
     pub(super) engine: Engine,
     /// `None` for a weak access.
     pub(super) scope: Option<Scope>,
+    /// Whether it is a weak load that a compare-and-swap may follow.
+    pub(super) may_be_guess: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -86,7 +88,7 @@ pub(super) struct History {
 
 impl Manner {
     pub(super) const fn weak(action: Action, engine: Engine) -> Self {
-        Self { action, engine, scope: None }
+        Self { action, engine, scope: None, may_be_guess: false }
     }
 
     pub(super) fn is_async_proxy(self) -> bool {

@@ -114,7 +114,9 @@ impl Sanitizer {
         let is_same_warp = stamps[0].warp() == stamps[1].warp();
         let between = match apart {
             Scope::Block if is_same_warp => "`bar.warp.sync` (`__syncwarp`) or a barrier",
-            Scope::Block => "a barrier (`__syncthreads`), or an `mbarrier` that both threads use",
+            Scope::Block => {
+                "a barrier (`__syncthreads`, `tl.debug_barrier`), or an `mbarrier` that both threads use"
+            }
             Scope::Cluster => {
                 "`barrier.cluster` (`cluster.sync`), or an `mbarrier` that both threads use"
             }

@@ -10,7 +10,7 @@ use super::history::{Action, Engine, History, MAX_SITES, MAX_TIME, Manner, Site,
 use super::lifetimes::{Freed, Visits};
 use super::multiplies::InFlight;
 use super::order::{Barriers, ClusterBarriers, Depth, Fences, Flags, Groups, Order, can_acquire};
-use super::races::{Conflict, Foresight, Shadow};
+use super::races::{Conflict, Foresight, Guesses, Shadow};
 use super::values::{Bytes, Cause, Columns, Detour, Exchanges, Locals, SharedVariables};
 use super::{Located, Touch};
 use crate::address::SHARED_START;
@@ -28,6 +28,7 @@ pub(crate) struct Sanitizer {
     pub(super) shared_variables: SharedVariables,
     pub(super) is_strict: bool,
     pub(super) can_acquire: bool,
+    pub(super) guesses: Guesses,
     limit: u64,
 
     pub(super) history: History,
@@ -116,6 +117,7 @@ impl Sanitizer {
         Self {
             shared_variables: SharedVariables::new(&program, launch),
             can_acquire: can_acquire(&program),
+            guesses: Guesses::new(&program),
             program,
             launch,
             cluster_blocks: launch.cluster.map_or(1, count),

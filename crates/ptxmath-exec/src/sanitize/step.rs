@@ -26,7 +26,7 @@ impl Sanitizer {
             meetings.drain(..).for_each(|meeting| self.meet(meeting));
         }
         if !self.block.detours.is_empty() {
-            self.end_detours(probe);
+            self.follow_detours(probe);
         }
         let op = probe.op;
         if let Kind::Eval(_) | Kind::DivisionScale { .. } | Kind::Move | Kind::Pack | Kind::Unpack =

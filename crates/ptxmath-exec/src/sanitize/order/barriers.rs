@@ -123,8 +123,9 @@ impl Sanitizer {
             if acquires(access.order) {
                 self.block.order.acquire(&alike, &phases.completed);
             } else {
+                let completed = phases.completed.clone();
                 for thread in alike.lanes() {
-                    self.block.fences.observe(thread, Scope::Block, &phases.completed);
+                    self.observe(probe, thread, Scope::Block, &completed);
                 }
             }
         }

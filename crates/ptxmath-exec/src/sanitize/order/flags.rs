@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Clock, only};
+use super::{Clock, Sightings, only};
 use crate::ir::{CopyOp, Fence, Kind, Order, Scope};
 use crate::link::Program;
-use crate::run::{Mask, WARP, ones};
-use crate::sanitize::history::{Engine, Time};
+use crate::run::{Mask, Probe, WARP, ones};
+use crate::sanitize::history::{Action, Engine, Manner, Time};
 use crate::sanitize::{Location, Sanitizer};
 
 /// One GPU is the whole system here.
@@ -25,8 +25,7 @@ pub(in crate::sanitize) struct Fences {
     released: Vec<[(Clock, Time); SCOPES.len()]>,
     /// What its strong reads have seen, which an acquire fence makes known.
     observed: Vec<[Clock; SCOPES.len()]>,
-    /// The same of all the threads together.
-    pub(in crate::sanitize) seen: Clock,
+    pub(in crate::sanitize) seen: Sightings,
     /// The release fences of the whole block and of each warp, by scope.
     of_block: [Lent; SCOPES.len()],
     of_warps: Vec<[Lent; SCOPES.len()]>,
@@ -82,15 +81,17 @@ impl Flags {
     }
 }
 
-impl Fences {
-    pub(super) fn observe(&mut self, thread: usize, scope: Scope, clock: &Clock) {
-        self.observed.resize(self.observed.len().max(thread + 1), Default::default());
-        self.observed[thread][scope as usize].join(clock);
-        self.seen.join(clock);
-    }
-}
-
 impl Sanitizer {
+    /// Notes that a thread has seen a release, and has yet to acquire it.
+    pub(super) fn observe(&mut self, probe: &Probe, thread: usize, scope: Scope, clock: &Clock) {
+        // It counts as a load even if an atomic made it, so that a shuffle passes it on.
+        let load = self.stamp(probe, Manner::weak(Action::Load, Engine::Thread)).by(thread);
+        let Fences { observed, seen, .. } = &mut self.block.fences;
+        observed.resize(observed.len().max(thread + 1), Default::default());
+        observed[thread][scope as usize].join(clock);
+        seen.add(load, clock, &self.block.order);
+    }
+
     pub(in crate::sanitize) fn fence(&mut self, order: Order, scope: Scope, threads: &Mask) {
         let scopes = 0..SCOPES.len().min(scope as usize + 1);
         let (known, fences) = (&mut self.block.order, &mut self.block.fences);
@@ -163,6 +164,7 @@ impl Sanitizer {
 
     pub(in crate::sanitize) fn strong_read(
         &mut self,
+        probe: &Probe,
         thread: usize,
         location: Location,
         (order, own_scope): (Order, Scope),
@@ -173,7 +175,7 @@ impl Sanitizer {
                 Some(clock) if acquires(order) && scope <= own_scope => {
                     self.block.order.acquire(&one(thread), &clock);
                 }
-                Some(clock) => self.block.fences.observe(thread, scope, &clock),
+                Some(clock) => self.observe(probe, thread, scope, &clock),
                 None => {}
             }
         }

@@ -7,11 +7,13 @@ mod barriers;
 mod clock;
 mod flags;
 mod groups;
+mod sightings;
 
 pub(super) use barriers::{Barriers, ClusterBarriers, warpgroup};
 pub(super) use clock::{Agent, Clock, Depth};
 pub(super) use flags::{Fences, Flags, can_acquire, one};
 pub(super) use groups::Groups;
+pub(super) use sightings::Sightings;
 
 use std::cell::RefCell;
 

@@ -7,7 +7,7 @@ use super::shadow::Cell;
 use crate::ir::Scope;
 use crate::run::WARP;
 use crate::sanitize::history::{Action, History, Manner, Stamp, Time};
-use crate::sanitize::order::{Clock, Order};
+use crate::sanitize::order::{Order, Sightings};
 
 /// The entries of other clusters that a list keeps, besides its oldest.
 const FOREIGN_ENTRIES: usize = 32;
@@ -17,7 +17,7 @@ pub(super) struct Judge<'j> {
     pub(super) order: &'j Order,
     pub(super) history: &'j History,
     /// What the block has seen released but not acquired, if that is enough for the access.
-    pub(super) seen: Option<&'j Clock>,
+    pub(super) seen: Option<&'j Sightings>,
     pub(super) manner: Manner,
     pub(super) cluster_blocks: u64,
     pub(super) is_strict: bool,
@@ -63,8 +63,7 @@ impl Judge<'_> {
             || self.order.knows(thread, stamp, self.history)
             || self.seen.is_some_and(|seen| {
                 let is_foreign = self.history.block(stamp) != self.order.block;
-                is_foreign
-                    && self.order.covers(seen, (self.history.agent(stamp), stamp), self.history)
+                is_foreign && seen.cover(thread, stamp, self.order, self.history)
             })
     }
 
@@ -89,18 +88,27 @@ impl Judge<'_> {
     }
 
     /// Whether `thread` knows a strong read that saw a strong write, or what atomics made of it.
-    fn has_observed(&self, thread: usize, write: Stamp, cell: &Cell, lists: &Lists) -> bool {
+    /// `newest` keeps the newest such read, so that a cell is searched only once.
+    fn has_observed(
+        &self,
+        (thread, newest): (usize, &mut Option<Stamp>),
+        write: Stamp,
+        cell: &Cell,
+        lists: &Lists,
+    ) -> bool {
         let sees = |entry: &Entry| {
             let action = self.history.manner(entry.stamp).action;
             entry.stamp.is_strong()
                 && matches!(action, Action::Load | Action::Atomic | Action::CompareAndSwap)
         };
+        let newer = |newest: Stamp, entry: Entry| match entry.stamp.time() < newest.time() {
+            true => newest,
+            false => entry.stamps().filter(|&it| self.knows(thread, it)).fold(newest, Stamp::max),
+        };
         let entries =
             [cell.writes, cell.reads].into_iter().flat_map(|set| lists.entries(set, false));
-        write.is_strong()
-            && !write.is_async()
-            && (entries.filter(sees).flat_map(Entry::stamps))
-                .any(|read| read > write && self.knows(thread, read))
+        let search = || entries.filter(sees).fold(Stamp::default(), newer);
+        write.is_strong() && !write.is_async() && *newest.get_or_insert_with(search) > write
     }
 
     #[inline]
@@ -137,18 +145,14 @@ impl Judge<'_> {
 
     pub(super) fn check_read(&mut self, thread: usize, cell: &Cell, lists: &Lists) {
         let (start, mut knows_a_store) = (self.unordered.len(), false);
-        let mut observed = Stamp::default();
+        let mut observed = None;
         for entry in lists.entries(cell.writes, self.is_wide(self.manner)) {
             let is_store = !entry.stamp.is_strong() && entry.stamp.time() >= self.horizon;
             knows_a_store |= is_store && entry.stamps().any(|store| self.knows(thread, store));
             let Some(write) = self.unknown(thread, entry).filter(|&w| !self.tolerates(w)) else {
                 continue;
             };
-            if write.is_strong() && write < observed
-                || self.has_observed(thread, write, cell, lists)
-            {
-                observed = observed.max(write);
-            } else {
+            if !self.has_observed((thread, &mut observed), write, cell, lists) {
                 self.unordered.push(write);
             }
         }
@@ -181,7 +185,9 @@ impl Judge<'_> {
     /// Every later write races with such a read, so no other needs to be kept.
     #[inline(always)]
     fn is_orphan(&self, read: Stamp) -> bool {
-        self.orphaned.contains(&read.time()) && !read.is_strong()
+        self.orphaned.contains(&read.time())
+            && !read.is_strong()
+            && !self.history.manner(read).may_be_guess
     }
 
     /// Takes the usual write, which follows all that the cell has, and says whether this is one.
@@ -208,7 +214,7 @@ impl Judge<'_> {
         self.drop_if_settled(&mut cell.writes, lists);
         self.drop_if_settled(&mut cell.reads, lists);
         let may_repeat = self.manner.action == Action::Store && !self.is_strict;
-        let (mut repeats, mut observed) = (false, Stamp::default());
+        let (mut repeats, mut observed) = (false, None);
         for entry in lists.entries(cell.writes, only_narrow) {
             if only_narrow
                 && entry.stamp.is_strong()
@@ -219,14 +225,10 @@ impl Judge<'_> {
             let Some(write) = self.unknown(thread, entry).filter(|&w| !self.tolerates(w)) else {
                 continue;
             };
-            if write.is_strong() && write < observed
-                || self.has_observed(thread, write, cell, lists)
-            {
-                observed = observed.max(write);
-            } else if may_repeat
-                && self.history.manner(write).action == Action::Store
-                && is_same(write)
-            {
+            if self.has_observed((thread, &mut observed), write, cell, lists) {
+                continue;
+            }
+            if may_repeat && self.history.manner(write).action == Action::Store && is_same(write) {
                 repeats = true;
                 break;
             } else {

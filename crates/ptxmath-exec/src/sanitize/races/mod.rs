@@ -1,11 +1,14 @@
 //! Finds the pairs of accesses to shared or global memory that nothing orders.
 
 mod foresight;
+mod guesses;
 mod judge;
 mod sets;
 mod shadow;
 
 pub(super) use foresight::Foresight;
+pub(super) use guesses::Guesses;
+use guesses::is_first_guess;
 use judge::Judge;
 use sets::{Entry, Lists};
 pub(super) use shadow::Shadow;
@@ -52,13 +55,6 @@ pub(super) fn distance([first, second]: [u64; 2], cluster_blocks: u64) -> Scope 
 /// Whether both are strong, and the scope of each takes in the other's block.
 fn are_morally_strong(manners: [Manner; 2], blocks: [u64; 2], cluster_blocks: u64) -> bool {
     manners[0].scope.min(manners[1].scope) >= Some(distance(blocks, cluster_blocks))
-}
-
-/// Whether they are a weak load and a compare-and-swap. Nearly every loop around the latter takes
-/// its first guess from the former.
-fn is_first_guess(manners: [Manner; 2]) -> bool {
-    manners.iter().any(|manner| manner.action == Action::Load && manner.scope.is_none())
-        && manners.iter().any(|manner| manner.action == Action::CompareAndSwap)
 }
 
 impl Sanitizer {

@@ -27,7 +27,7 @@ fn json_names_both_accesses_and_counts_the_repeats() {
         "kind": "race", "subject": "shared `s`", "argument": null, "offset": 128,
         "first": event("write", 32, 7, 11), "second": event("read", 0, 10, 12), "count": 192,
         "reaches": event("stored result", 0, 11, 12),
-        "missing": "a barrier (`__syncthreads`), or an `mbarrier` that both threads use",
+        "missing": "a barrier (`__syncthreads`, `tl.debug_barrier`), or an `mbarrier` that both threads use",
     });
     let json: Value = report(&case, false).unwrap().to_json().parse().unwrap();
     assert_eq!(json, json!({"version": 1, "kernel": "k", "hazards": [hazard], "fault": null}));
@@ -91,6 +91,76 @@ fn a_branch_between_paths_that_only_compute_counts_as_a_select() {
     assert_eq!(reached("mov.u32 r4, 6;", ""), None);
     assert_eq!(reached("mov.u32 r4, 6;", "st.global.u32 [to], r4;"), Some("stored result"));
     assert_eq!(reached("st.global.u32 [to], 1;", ""), Some("branch"));
+    assert_eq!(reached("setp.ne.u32 p2, x, 999; @p2 st.global.u32 [to], 1;", ""), Some("branch"));
+}
+
+fn kinds(body: &str, blocks: u32, threads: u32) -> Vec<HazardKind> {
+    let report = report(&case("", body, Launch::linear(blocks, threads)), false);
+    report.iter().flat_map(|report| &report.hazards).map(|hazard| hazard.kind).collect()
+}
+
+#[test]
+fn such_a_branch_taints_the_local_memory_that_it_could_write() {
+    for address in ["l", "d0"] {
+        let body = format!(
+            ".local .align 4 .b8 l[8]; st.local.u32 [l], 0; st.local.u32 [l+4], 0; \
+             mov.u64 d0, l; shr.u32 r2, x, 8; mad.wide.u32 d0, r2, 4, d0; \
+             st.shared.u32 [own], x; xor.b32 r2, own, 128; ld.shared.u32 r3, [r2]; \
+             setp.ne.u32 p0, r3, 999; @p0 bra JOIN; st.local.u32 [{address}], 1; JOIN: \
+             ld.local.u32 r4, [l]; st.global.u32 [to], r4;"
+        );
+        assert_eq!(kinds(&body, 1, 64), [HazardKind::Race], "{address}");
+    }
+}
+
+#[test]
+fn such_a_branch_on_an_unwritten_value_is_harmless_until_it_is_used() {
+    let body = "setp.lt.u32 p0, x, 16; @p0 ld.global.u32 r3, [from]; mov.u32 r4, 5; \
+        setp.gt.s32 p1, r3, 0; @p1 bra JOIN; mov.u32 r4, 6; JOIN: @p0 st.global.u32 [to], r4;";
+    assert_eq!(kinds(body, 1, 32), []);
+    assert_eq!(kinds(&body.replace("@p0 st", "st"), 1, 32), [HazardKind::Uninitialised]);
+}
+
+#[test]
+fn one_thread_may_update_a_scalar_on_a_condition_that_all_of_them_test() {
+    let body = "ld.global.u32 r3, [out]; setp.eq.u32 p1, r3, 999; @p1 bra JOIN; \
+        setp.eq.u32 p0, x, 0; @p0 st.global.u32 [out], 7; JOIN:";
+    assert_eq!(kinds(body, 1, 128), []);
+    let by_another =
+        body.replace("JOIN:", "setp.eq.u32 p2, x, 64; @p2 st.global.u32 [to], 1; JOIN:");
+    assert_eq!(kinds(&by_another, 1, 128), [HazardKind::Race]);
+}
+
+#[test]
+fn a_flag_serves_only_the_threads_that_meet_the_one_that_saw_it() {
+    for acquire in ["", "membar.gl;"] {
+        let body = format!(
+            "setp.ne.u32 p0, x, 0; @p0 bra ENTER; \
+             LOCK: atom.global.cas.b32 r2, [out], 0, 1; setp.ne.u32 p1, r2, 0; @p1 bra LOCK; {acquire} \
+             ENTER: BARRIER mad.wide.u32 d0, x, 64, out; st.global.u32 [d0+4], t; bar.sync 0; \
+             @p0 ret; membar.gl; atom.global.exch.b32 r2, [out], 0;"
+        );
+        assert_eq!(kinds(&body.replace("BARRIER", "bar.sync 0;"), 2, 64), []);
+        assert_eq!(kinds(&body.replace("BARRIER", ""), 2, 64), [HazardKind::Race]);
+    }
+}
+
+#[test]
+fn a_load_after_the_last_compare_and_swap_is_no_guess() {
+    let body = "ld.global.u32 r3, [out]; AGAIN: add.u32 r4, r3, 1; \
+        atom.global.cas.b32 r5, [out], r3, r4; setp.ne.u32 p0, r5, r3; mov.u32 r3, r5; @p0 bra AGAIN; \
+        BARRIER ld.global.u32 r3, [out]; st.global.u32 [to+4], r3;";
+    assert_eq!(kinds(&body.replace("BARRIER", "bar.sync 0;"), 1, 64), []);
+    assert_eq!(kinds(&body.replace("BARRIER", ""), 1, 64), [HazardKind::Race]);
+    assert_eq!(kinds(&body.replace("BARRIER", "bar.sync 0;"), 2, 64), [HazardKind::Race]);
+}
+
+#[test]
+fn a_race_that_also_crosses_warps_asks_for_a_blocks_barrier() {
+    let body = "st.shared.u32 [own], x; add.u32 r2, x, 1; and.b32 r2, r2, 63; \
+        mad.lo.u32 r2, r2, 4, first; ld.shared.u32 r3, [r2]; st.global.u32 [to], r3;";
+    let report = report(&case("", body, Launch::linear(1, 64)), false).unwrap();
+    assert!(report.hazards[0].missing.starts_with("a barrier"), "{report}");
 }
 
 #[test]
