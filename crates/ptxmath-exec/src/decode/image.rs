@@ -1,5 +1,7 @@
 //! The initial value of a variable.
 
+use std::sync::OnceLock;
+
 use ptxmath::Type;
 use ptxmath_syntax::{Value, Variable};
 
@@ -12,6 +14,8 @@ pub(crate) struct Image {
     /// As far as the initialiser goes. ptxas leaves no gap after a short row, unlike the manual.
     bytes: Vec<u8>,
     pointers: Vec<Pointer>,
+    /// With the zeros that follow them, which compilers leave out.
+    padded: OnceLock<Vec<u8>>,
 }
 
 /// An address that is filled in when the module is loaded.
@@ -61,9 +65,17 @@ impl Image {
         self.pointers.iter().map(|pointer| pointer.symbol)
     }
 
-    /// Its bytes, if they are all of a variable of this size, wherever the module is loaded.
+    /// All `size` bytes of its variable, if they are the same wherever the module is loaded.
     pub(crate) fn whole(&self, size: usize) -> Option<&[u8]> {
-        (self.pointers.is_empty() && self.bytes.len() == size).then_some(&self.bytes)
+        let pad = || {
+            let mut padded = vec![0; size];
+            self.write(&mut padded, |_, _| None);
+            padded
+        };
+        self.pointers.is_empty().then(|| match self.bytes.len() == size {
+            true => &self.bytes[..],
+            false => self.padded.get_or_init(pad),
+        })
     }
 
     /// `address` is told whether a generic one is wanted. What cannot be used is null.

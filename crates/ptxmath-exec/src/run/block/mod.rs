@@ -223,7 +223,7 @@ impl<'a> Block<'a> {
 
     /// The host memory that it takes while it is suspended.
     pub(super) fn bytes(&self) -> u64 {
-        self.frames.bytes() + self.memory.bytes()
+        self.frames.bytes() + self.memory.bytes() + self.chains.bytes()
     }
 
     /// For a block that is asleep when nothing is left to wake it.

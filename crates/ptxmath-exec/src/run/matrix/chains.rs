@@ -48,6 +48,13 @@ impl Chains {
         self.spare.append(&mut self.pending);
     }
 
+    /// The host memory that it holds.
+    pub(in crate::run) fn bytes(&self) -> u64 {
+        let factors = self.pending.iter().chain(&self.spare).flat_map(|chain| &chain.factors);
+        let pieces: usize = factors.map(Vec::capacity).sum();
+        (pieces * size_of::<Piece>() + self.product.bytes()) as u64
+    }
+
     fn find(&self, accumulator: usize, warp: usize) -> Option<usize> {
         let place = self.places.get(accumulator)?[warp].into();
         let chain: &Chain = self.pending.get(place)?;

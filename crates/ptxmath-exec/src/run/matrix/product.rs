@@ -21,6 +21,11 @@ pub(super) struct Product {
 }
 
 impl Product {
+    pub(super) fn bytes(&self) -> usize {
+        let pieces: usize = self.factors.iter().map(Vec::capacity).sum();
+        pieces * size_of::<Piece>() + (self.c.capacity() + self.d.capacity()) * size_of::<u32>()
+    }
+
     /// The chains have the same instruction and length, and `grid` has rows of `columns`.
     pub(super) fn compute(&mut self, grid: &[&Chain], columns: usize, frame: &mut Frame) {
         let code = frame.code();
