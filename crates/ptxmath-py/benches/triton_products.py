@@ -28,7 +28,9 @@ def product(tile: int, warps: int) -> tuple[Work, Work]:
 
     def kernel() -> None:
         launch = kernels.matmul[(side // tile,) * 2]
-        launch(c, a, b, side, side, side, side, 1, side, 1, tile, tile, 64, num_warps=warps)
+        launch(
+            c, a, b, side, side, side, side, 1, side, 1, tile, tile, 64, num_warps=warps
+        )
 
     kernel()
     assert torch.equal(c, ptxmath.matmul(a, b))
@@ -71,7 +73,9 @@ def main() -> None:
         pair = prepare()
         times = [[seconds(work) for work in pair] for _ in range(RUNS)]
         ours, peer = map(min, zip(*times))
-        print(f"{name:<36}{ours * 1e3:7.2f} ms, matmul {peer * 1e3:.2f} ms: {ours / peer:.2f} of its time")
+        print(
+            f"{name:<36}{ours * 1e3:7.2f} ms, matmul {peer * 1e3:.2f} ms: {ours / peer:.2f} of its time"
+        )
 
 
 if __name__ == "__main__":

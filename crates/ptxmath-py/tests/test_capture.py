@@ -183,13 +183,74 @@ def test_work_that_no_hook_sees_is_trusted(path, is_first_use):
         captured.replay(inputs={"x": -x.cpu()}, swap=True)
 
 
-def test_a_value_that_passes_through_the_host_forbids_a_swap(path):
+HOST_READS = {
+    "item": lambda y: scale(y, y[0].item()),
+    "list": lambda y: scale(y, y.tolist()[0]),
+    "array": lambda y: scale(y, float(y.cpu().numpy()[0])),
+    "text": lambda y: scale(y, len(str(y)) / 99),
+    "float": lambda y: scale(torch.tensor([[y[0]]], device=DEVICE)),
+    "integer": lambda y: torch.tensor(
+        [[y.view(torch.int32)[0]]], device=DEVICE
+    ).clone(),
+    "choice of output": lambda y: y[1:] if y[0] else y[2:],
+}
+
+
+@pytest.mark.parametrize("way", HOST_READS)
+def test_a_value_that_passes_through_the_host_forbids_a_swap(path, way):
     x = random(64)
-    captured, _ = record(path, lambda x: scale(x, scale(x)[0].item()), x)
-    assert [step.kind for step in captured.steps] == ["launch", "read", "launch"]
+    captured, _ = record(path, lambda x: HOST_READS[way](scale(x)), x)
+    assert [step.kind for step in captured.steps[:2]] == ["launch", "read"]
     assert captured.replay(strict=True)
     with pytest.raises(ptxmath.CaptureError, match="at step 1 .* the host read"):
         captured.replay(inputs={"x": -x.cpu()}, swap=True)
+    assert "item" not in vars(torch.Tensor)
+
+
+def test_an_empty_selection_forbids_a_swap(path):
+    x = torch.zeros(8, device=DEVICE)
+    captured, _ = record(path, lambda x: scale(x, 1.0 + len(x.nonzero())), x)
+    assert captured.replay(strict=True)
+    with pytest.raises(ptxmath.CaptureError, match="nonzero.* the host read"):
+        captured.replay(inputs={"x": x.cpu() + 1}, swap=True)
+
+
+@torch.library.custom_op("ptxmath_test::clamp_", mutates_args=("x",))
+def clamp_(x: torch.Tensor) -> None:
+    """It works on another thread, where no hook sees it."""
+    thread = threading.Thread(target=x.detach().clamp_max_, args=[5])
+    thread.start()
+    thread.join()
+
+
+@pytest.mark.parametrize(
+    "value", [1.0, 9.0], ids=["changes nothing", "changes a slice"]
+)
+def test_an_opaque_operator_is_trusted_with_all_of_its_storage(path, value):
+    def function(x):
+        y = torch.cat([torch.full((4,), value, device=DEVICE), x])
+        clamp_(y[:4])
+        return scale(y)
+
+    x = random(4)
+    captured, y = record(path, function, x)
+    replay = captured.replay()
+    assert replay.trusted == 1 and replay.outputs["y"].tobytes() == bits(y)
+    with pytest.raises(ptxmath.CaptureError, match="depend.* on what you swapped"):
+        captured.replay(inputs={"x": -x.cpu()}, swap=True)
+
+
+def test_a_parameters_data_is_a_plain_tensor(path):
+    weight = torch.nn.Parameter(random(4))
+    check(path, lambda x: torch.cat([x, weight.data]), random(4), random(4, seed=1))
+
+
+def test_a_tensor_can_grow(path):
+    def function(x):
+        y = scale(x).resize_(8)
+        return scale(y.fill_(2))
+
+    assert record(path, function, random(4))[0].replay()
 
 
 def test_inputs_can_be_named_midway_and_share_a_storage(path):
@@ -349,6 +410,21 @@ def test_needs_gpu_a_cuda_graph_is_trusted(path):
 
 
 @needs_gpu
+def test_needs_gpu_a_foreign_kernel_in_an_operator_is_named_if_it_changes_nothing(path):
+    cupy = pytest.importorskip("cupy")
+    source = "(float *x) { x[threadIdx.x] = min(x[threadIdx.x], 99.f); }"
+    limit = cupy.RawKernel(f'extern "C" __global__ void limit{source}', "limit")
+
+    @torch.library.custom_op("ptxmath_test::mixed", mutates_args=())
+    def mixed(x: torch.Tensor) -> torch.Tensor:
+        y = scale(x)
+        limit((1,), (64,), (y.data_ptr(),))
+        return y
+
+    assert record(path, mixed, random(64))[0].replay().trusted_names == {"limit": 1}
+
+
+@needs_gpu
 def test_needs_gpu_a_foreign_kernel_is_named(path):
     cupy = pytest.importorskip("cupy")
     source = "(float *x, float *y) { y[threadIdx.x] = 2 * x[threadIdx.x]; }"
@@ -423,6 +499,8 @@ def test_mistakes_are_named(path):
             pass
         with pytest.raises(ptxmath.CaptureError, match="no `:` or `=`"):
             run.input("a=b", x)
+        with pytest.raises(ptxmath.CaptureError, match="at most 1024 bytes"):
+            run.input("é" * 513, x)
         with pytest.raises(ptxmath.CaptureError, match="must be a dense tensor"):
             run.output("y", [1])
         with pytest.raises(ptxmath.CaptureError, match="two inputs are named `x`"):
@@ -430,3 +508,5 @@ def test_mistakes_are_named(path):
     with pytest.raises(ptxmath.CaptureError, match="has ended"):
         run.output("y", x)
     assert not path.exists()
+    with pytest.raises(FileNotFoundError, match="no such folder"), capture(path / "a"):
+        pass

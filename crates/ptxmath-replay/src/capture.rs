@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 use std::fs::File;
-use std::io::{BufReader, Cursor};
+use std::io::{self, BufReader, Cursor};
 use std::path::Path;
 
 use crate::archive::{Archive, Source};
@@ -25,11 +25,8 @@ impl Capture {
     /// Opens and checks a file. Nothing in it runs yet.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let open = || match path.metadata()?.is_file() {
-            true => File::open(path),
-            false => Err(std::io::Error::other("it is not a plain file")),
-        };
-        let file = open().map_err(|reason| Error::Read { path: path.to_owned(), reason })?;
+        let file =
+            open_plain(path).map_err(|reason| Error::Read { path: path.to_owned(), reason })?;
         Self::new(Box::new(BufReader::new(file)))
     }
 
@@ -101,6 +98,14 @@ impl Capture {
         let part = format!("`{}`", kernel.name);
         String::from_utf8(self.archive.read(&part, kernel.sha256, kernel.bytes)?)
             .map_err(|_| Error::Invalid(format!("the PTX of {part} is not UTF-8")))
+    }
+}
+
+/// Opening a pipe could wait for ever.
+pub(crate) fn open_plain(path: &Path) -> io::Result<File> {
+    match path.metadata()?.is_file() {
+        true => File::open(path),
+        false => Err(io::Error::other("it is not a plain file")),
     }
 }
 

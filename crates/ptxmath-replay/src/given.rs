@@ -23,6 +23,7 @@ pub(crate) struct Given<'a> {
     pub(crate) inputs: Vec<Value<'a>>,
     pub(crate) mismatches: Vec<Mismatch>,
     pub(crate) unused_weights: Vec<String>,
+    pub(crate) unused_inputs: Vec<&'a str>,
 }
 
 type Checked<'a> = (Value<'a>, Option<Mismatch>);
@@ -51,7 +52,9 @@ impl<'a> Given<'a> {
         let used: HashSet<&String> = used.flat_map(|weight| &weight.names).collect();
         ensure!(!has_files || !used.is_empty(), Options, "the capture uses none of your weights");
         let unused = files.keys().filter(|name| !used.contains(name));
+        let unused_inputs = inputs.iter().filter(|input| !reached.contains(&input.tensor.buffer));
         Ok(Self {
+            unused_inputs: unused_inputs.map(|input| input.name).collect(),
             weights,
             inputs,
             mismatches: wrong_inputs.into_iter().chain(wrong_weights).flatten().collect(),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use ptxmath_arch::ArchId;
 use serde::Serialize;
 
-use crate::manifest::{Argument, Launch, Manifest, Operation, Stored, TensorMap};
+use crate::manifest::{Argument, Launch, Manifest, Operation, Output, Stored, TensorMap};
 use crate::tensor::View;
 use crate::{Capture, DType, Digest};
 
@@ -43,6 +43,14 @@ pub struct NamedTensor {
     pub shape: Vec<usize>,
     /// Of its elements in row-major order.
     pub sha256: Digest,
+    /// The number of the buffer in which it lies.
+    pub buffer: usize,
+    /// Where in the buffer it starts, in bytes.
+    pub offset: usize,
+    /// Along each axis, in elements.
+    pub strides: Vec<usize>,
+    /// For an output, the step just before which it is taken.
+    pub before: Option<usize>,
 }
 
 /// One step.
@@ -80,8 +88,13 @@ pub struct StepTensor {
 }
 
 impl NamedTensor {
-    pub(crate) fn new(name: &str, tensor: &View, sha256: Digest) -> Self {
-        Self { name: name.to_owned(), dtype: tensor.dtype, shape: tensor.shape.clone(), sha256 }
+    fn new(name: &str, tensor: &View, sha256: Digest) -> Self {
+        let View { buffer, offset, dtype, shape, strides } = tensor.clone();
+        Self { name: name.to_owned(), dtype, shape, sha256, buffer, offset, strides, before: None }
+    }
+
+    pub(crate) fn output(output: &Output, sha256: Digest) -> Self {
+        Self { before: Some(output.before), ..Self::new(&output.name, &output.tensor, sha256) }
     }
 
     pub(crate) fn of(stored: &Stored) -> Self {
@@ -109,7 +122,7 @@ impl Listing {
             weights: weights.map(|w| NamedTensor::new(&w.names[0], &w.tensor, w.sha256)).collect(),
             inputs: manifest.inputs.iter().map(NamedTensor::of).collect(),
             constants: manifest.constants.iter().map(NamedTensor::of).collect(),
-            outputs: outputs.map(|o| NamedTensor::new(&o.name, &o.tensor, o.sha256)).collect(),
+            outputs: outputs.map(|output| NamedTensor::output(output, output.sha256)).collect(),
         }
     }
 }

@@ -45,7 +45,8 @@ pub struct Report {
     pub mismatches: Vec<Mismatch>,
     /// The outputs that were reached, with the digests of what was computed here.
     pub outputs: Vec<NamedTensor>,
-    /// Kernels whose results a GPU need not repeat, or that rest on unmeasured arithmetic.
+    /// Inputs that no step is given, and kernels whose results a GPU need not repeat or that rest
+    /// on unmeasured arithmetic.
     pub warnings: Vec<String>,
     /// What the sanitizer found, if it was on, at the first such launch of each kernel.
     pub hazards: Vec<Hazard>,

@@ -1,12 +1,14 @@
 //! The caller's safetensors files. A capture supplies names to look up in them, and never a path.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use safetensors::tensor::{Metadata, TensorInfo};
 
+use crate::capture::open_plain;
 use crate::error::ensure;
 use crate::limits::MAX_WEIGHTS_HEADER_BYTES;
 use crate::tensor::{View, zeros};
@@ -47,8 +49,12 @@ fn files(path: &Path) -> io::Result<Vec<PathBuf>> {
     }
     let mut files =
         fs::read_dir(path)?.map(|file| Ok(file?.path())).collect::<io::Result<Vec<_>>>()?;
-    files
-        .retain(|file| file.extension().is_some_and(|end| end.eq_ignore_ascii_case("safetensors")));
+    // macOS leaves a `._model.safetensors` beside each file that it copies.
+    let is_hidden = |name: &OsStr| name.as_encoded_bytes().starts_with(b".");
+    files.retain(|file| {
+        file.extension().is_some_and(|end| end.eq_ignore_ascii_case("safetensors"))
+            && !file.file_name().is_some_and(is_hidden)
+    });
     files.sort();
     if files.is_empty() {
         Err(io::Error::other("it holds no .safetensors file"))
@@ -58,7 +64,7 @@ fn files(path: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 fn header(path: &Path) -> io::Result<(u64, Metadata)> {
-    let (mut file, mut length) = (File::open(path)?, [0; 8]);
+    let (mut file, mut length) = (open_plain(path)?, [0; 8]);
     let size = file.metadata()?.len();
     let length = file.read_exact(&mut length).map_or(u64::MAX, |()| u64::from_le_bytes(length));
     if length > MAX_WEIGHTS_HEADER_BYTES {

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use ptxmath_replay::{Capture, Listing, StepSummary};
+use ptxmath_replay::{Capture, Listing, NamedTensor, StepSummary};
 use serde::Serialize;
 
 use crate::output::{self, Stdout};
@@ -32,7 +32,10 @@ pub(super) fn print(capture: &Capture) -> io::Result<()> {
     ];
     for (kind, tensors) in named {
         for tensor in tensors {
-            writeln!(out, "{kind:10}{}: {} {:?}", tensor.name, tensor.dtype, tensor.shape)?;
+            let NamedTensor { name, dtype, shape, buffer, offset, strides, .. } = tensor;
+            let place = place(shape, strides, *buffer, *offset);
+            let time = tensor.before.map(|step| format!(", before step {step}"));
+            writeln!(out, "{kind:10}{name}: {dtype} {place}{}", time.unwrap_or_default())?;
         }
     }
     for (index, step) in capture.steps().enumerate() {
@@ -43,14 +46,8 @@ pub(super) fn print(capture: &Capture) -> io::Result<()> {
         }
         for (number, tensor) in step.tensors.iter().enumerate() {
             let label = format!("{index}:{number}");
-            write!(
-                out,
-                "  {label:7} {} {:?} in buffer {}",
-                tensor.dtype, tensor.shape, tensor.buffer
-            )?;
-            if tensor.offset != 0 {
-                write!(out, " at {}", tensor.offset)?;
-            }
+            let place = place(&tensor.shape, &tensor.strides, tensor.buffer, tensor.offset);
+            write!(out, "  {label:7} {} {place}", tensor.dtype)?;
             if let Some(origin) = &tensor.origin {
                 write!(out, " ({origin})")?;
             }
@@ -58,6 +55,21 @@ pub(super) fn print(capture: &Capture) -> io::Result<()> {
         }
     }
     out.flush()
+}
+
+/// Leaves out an offset of 0, and the strides of row-major order.
+fn place(shape: &[usize], strides: &[usize], buffer: usize, offset: usize) -> String {
+    let mut text = format!("{shape:?} in buffer {buffer}");
+    if offset != 0 {
+        text += &format!(" at {offset}");
+    }
+    let row_major = shape.iter().zip(strides).try_rfold(1usize, |inner, (&length, &stride)| {
+        (length <= 1 || stride == inner).then(|| inner.saturating_mul(length))
+    });
+    if row_major.is_none() {
+        text += &format!(" by strides {strides:?}");
+    }
+    text
 }
 
 /// Anything that could hide a line from a reader at a terminal is escaped.

@@ -3,6 +3,7 @@
 mod list;
 mod tensors;
 
+use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -90,7 +91,11 @@ fn replay(capture: &Capture, args: &Args) -> anyhow::Result<Answer> {
         options = options.input(name, tensor.with_context(|| format!("in input `{name}`"))?);
     }
     let mut files = Vec::new();
+    let sources = args.weights.iter().chain([&args.file]);
+    let sources: Vec<_> = sources.filter_map(|path| fs::canonicalize(path).ok()).collect();
     for (tensor, path) in &args.save {
+        let is_source = fs::canonicalize(path).is_ok_and(|path| sources.contains(&path));
+        ensure!(!is_source, "--save would overwrite {path}, which this replay reads");
         files.push(Pending::new(path.as_ref())?);
         options = options.keep(tensor.as_str().into());
     }

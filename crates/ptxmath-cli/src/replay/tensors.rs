@@ -53,6 +53,9 @@ fn integers(text: &str, wanted: &NamedTensor) -> anyhow::Result<Tensor> {
         Some(Type::S8 | Type::S16 | Type::S32 | Type::S64) => -1 << (bits - 1)..1 << (bits - 1),
         _ => bail!("it is {dtype}, so give it as an .npy file"),
     };
+    // PyTorch prints `tensor([[1, 2]], device='cuda:0')`, and NumPy `array([1, 2])`.
+    let printed = text.split_once("([").and_then(|(_, rest)| rest.rsplit_once(']'));
+    let text = printed.map_or(text, |(values, _)| values);
     let words = text.split(|c: char| c.is_whitespace() || ",;[]".contains(c));
     let mut bytes = Vec::new();
     for word in words.filter(|word| !word.is_empty()) {

@@ -17,7 +17,10 @@ fn json_counts_the_steps_that_the_list_has() {
     assert_eq!((&report["outputs"], &report["capture"]), (&list["outputs"], &list["capture"]));
 
     let text = output(&mut ptxmath(&format!("{REPLAY} --list")), 0);
-    assert!(text.contains("\ninput     prompt: int64 [16]\n") && text.contains("(head.weight)"));
+    assert!(text.contains("\ninput     prompt: int64 [16] in buffer "));
+    assert!(text.contains("(head.weight)") && text.contains(" by strides ["));
+    let place = format!("int64 [4] in buffer {}, before step 102\n", list["outputs"][1]["buffer"]);
+    assert!(text.contains(&place), "{place}");
     assert!(text.contains("bytes shared: (#0, #1, #2, #3, #4, 0x10, 0x40, 0x0, 0x0)\n  2:0 "));
     assert!(output(&mut ptxmath(&format!("{REPLAY} --ptx 2")), 0).contains(".entry triton_"));
     assert_error(&format!("{REPLAY} --ptx 0"), "step 0 is no launch");
@@ -27,7 +30,8 @@ fn json_counts_the_steps_that_the_list_has() {
 fn a_saved_input_goes_back_in_and_another_needs_swap() {
     let folder = tempfile::tempdir().unwrap();
     let [input, logits] = ["in.npy", "logits.npy"].map(|name| folder.path().join(name));
-    let other = format!("--input 'prompt=[{}]'", prompt("Any other prompt", ", "));
+    let other =
+        format!("--input 'prompt=tensor([[{}]], device=cuda:0)'", prompt("Any other prompt", ", "));
     let save =
         format!("--save 'input:prompt={}' --save 'logits={}'", input.display(), logits.display());
 
@@ -52,6 +56,7 @@ fn mistakes_are_errors_that_name_their_cause() {
         ("--input prompt", "it needs a name, `=` and a value"),
         ("--save logits=no/such/folder.npy", "cannot write"),
         ("--weights README.md", "not a safetensors file"),
+        ("--save logits=README.md --weights ./README.md", "would overwrite README.md"),
         ("--max-memory 0", "MiB of memory"),
     ];
     for (options, message) in cases {

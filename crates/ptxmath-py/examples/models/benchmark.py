@@ -1,10 +1,12 @@
 """Times `ptxmath replay` beside PyTorch's f32 forward pass of the same model, on the same threads.
 
     python capture_model.py smollm2 30.ptxcap --decode 0      # on a GPU; also with --layers
-    python benchmark.py 30.ptxcap --threads 1 16
+    python capture_model.py smollm2 decoding.ptxcap
+    python benchmark.py 30.ptxcap decoding.ptxcap --threads 1 16
 
 The replay is the whole command, which also reads and hashes the weights. PyTorch's pass is that of
 a loaded, warm model. Each time is the least of several. It needs Linux, for the peak memory.
+A capture that decodes must follow that of its prompt alone, and its row is for one decoded token.
 """
 
 import argparse
@@ -38,7 +40,7 @@ def replay(command: list[str], runs: int) -> tuple[float, int]:
     return min(times), peak
 
 
-def forward(layers: int, tokens: int, threads: int) -> float:
+def forward(layers: int, tokens: int, threads: int, decodes: bool) -> float:
     import capture_model
     import torch
 
@@ -49,7 +51,13 @@ def forward(layers: int, tokens: int, threads: int) -> float:
     model.set_attn_implementation("sdpa")
     prompt = torch.from_numpy(seeded.tokens(1, tokens, config.vocab_size))
     with torch.inference_mode():
-        return min(timeit.repeat(lambda: model(prompt), number=1, repeat=4))
+        cache = model(prompt).past_key_values if decodes else None
+        given = prompt[:, -1:] if decodes else prompt
+        return min(
+            timeit.repeat(
+                lambda: model(given, past_key_values=cache), number=1, repeat=4
+            )
+        )
 
 
 def needed_bytes(file: Path) -> tuple[int, int]:
@@ -69,12 +77,14 @@ def needed_bytes(file: Path) -> tuple[int, int]:
 def main(args: argparse.Namespace) -> None:
     # A child's peak counts its parent's, so whatever is large happens in another process.
     helper = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    prompt_seconds: dict[tuple[int, int], float] = {}
     print(
-        "layers threads  replay s  PyTorch s  ratio  peak MB  weights MB  activations MB"
+        "layers decoded threads  replay s  PyTorch s  ratio  peak MB  weights MB  activations MB"
     )
     for file in args.files:
         capture = ptxmath.Capture(file)
         layers = sum("q_proj" in weight.name for weight in capture.weights)
+        decoded = capture.outputs[1].shape[1] - 1
         weights, activations = needed_bytes(file)
         with tempfile.TemporaryDirectory() as folder:
             helper.submit(seeded.save, capture.weights, Path(folder)).result()
@@ -84,9 +94,15 @@ def main(args: argparse.Namespace) -> None:
                     [args.command, "replay", str(file), *options], args.runs
                 )
                 tokens = capture.inputs[0].shape[1]
-                theirs = helper.submit(forward, layers, tokens, threads).result()
+                if decoded:
+                    ours = (ours - prompt_seconds[layers, threads]) / decoded
+                else:
+                    prompt_seconds[layers, threads] = ours
+                timing = helper.submit(forward, layers, tokens, threads, decoded > 0)
+                theirs = timing.result()
                 print(
-                    f"{layers:6} {threads:7} {ours:9.2f} {theirs:10.3f} {ours / theirs:6.1f}",
+                    f"{layers:6} {decoded:7} {threads:7}",
+                    f"{ours:9.3f} {theirs:10.3f} {ours / theirs:6.1f}",
                     f"{peak / 1e6:8.0f} {weights / 1e6:11.0f} {activations / 1e6:15.0f}",
                     flush=True,
                 )
@@ -94,9 +110,7 @@ def main(args: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "files", type=Path, nargs="+", help="captures of smollm2's prompt"
-    )
+    parser.add_argument("files", type=Path, nargs="+", help="captures of smollm2")
     parser.add_argument("--threads", type=int, nargs="+", default=[1])
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--command", default="ptxmath", help="a release build")

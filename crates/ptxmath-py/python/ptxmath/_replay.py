@@ -19,12 +19,16 @@ Path: TypeAlias = str | PathLike[str]
 
 @dataclass(frozen=True)
 class NamedTensor:
-    """A weight, an input, a constant or an output of a capture."""
+    """A weight, an input, a constant or an output. An output is taken just `before` that step."""
 
     name: str
     dtype: str
     shape: tuple[int, ...]
     sha256: str
+    buffer: int
+    offset: int
+    strides: tuple[int, ...]
+    before: int | None
 
 
 @dataclass(frozen=True)
@@ -136,7 +140,7 @@ class Capture:
 
     def replay(
         self,
-        weights: Path | Iterable[Path] = (),
+        weights: Path | Iterable[Path] | None = None,
         inputs: Mapping[str, Any] | None = None,
         *,
         swap: bool = False,
@@ -156,8 +160,14 @@ class Capture:
         """
         threads, _, _, sanitizing = resources(None, None, sanitize)
         keep = [keep] if isinstance(keep, str) else list(keep)
+        if not all(isinstance(name, str) for name in keep):
+            raise TypeError(f'keep takes names such as "26:0", not {keep!r:.80}')
+        if max_memory is not None and max_memory < 0:
+            raise ValueError(f"max_memory is a number of bytes, not {max_memory}")
         names = [output.name for output in self.outputs]
-        paths = [weights] if isinstance(weights, (str, PathLike)) else list(weights)
+        paths = (
+            [weights] if isinstance(weights, (str, PathLike)) else list(weights or ())
+        )
         settings = {
             "weights": paths,
             "inputs": {n: self._input(n, value) for n, value in (inputs or {}).items()},

@@ -24,8 +24,8 @@ struct Run<'a> {
     capture: &'a Capture,
     options: &'a Options<'a>,
     threads: usize,
-    /// The last step that is not a `read`.
-    last_work: usize,
+    /// From this step on, the host only looks at values: it launches nothing and names no output.
+    epilogue: usize,
     kernels: Kernels,
     buffers: Buffers<'a>,
     report: Report,
@@ -48,13 +48,14 @@ pub(crate) fn replay(capture: &Capture, options: &Options<'_>) -> Result<Report,
         return Ok(report);
     }
     let kernels = pool.install(|| Kernels::load(capture, options))?;
-    report.warnings = kernels.warnings();
+    report.warnings.extend(kernels.warnings());
     drop(pool);
 
     let buffers = Buffers::new(capture, given);
     let is_work = |step: &Step| !matches!(step.op, Operation::Read { .. });
     let last_work = manifest.steps.iter().rposition(is_work).unwrap_or(0);
-    let mut run = Run { capture, options, threads, last_work, kernels, buffers, report };
+    let epilogue = last_work.max(manifest.outputs.last().map_or(0, |output| output.before));
+    let mut run = Run { capture, options, threads, epilogue, kernels, buffers, report };
     if let Some(mismatch) = run.all_steps()? {
         run.report.verdict = Verdict::Differs;
         run.report.mismatches.push(mismatch);
@@ -122,7 +123,9 @@ fn first_report(capture: &Capture, options: &Options<'_>, given: &mut Given<'_>)
         swapped,
         mismatches,
         outputs: Vec::new(),
-        warnings: Vec::new(),
+        warnings: (given.unused_inputs.iter())
+            .map(|name| format!("no step is given the input `{name}`"))
+            .collect(),
         hazards: Vec::new(),
     }
 }
@@ -174,7 +177,7 @@ impl Run<'_> {
     fn output(&mut self, output: &Output) -> Result<Option<Mismatch>, Error> {
         let Output { name, tensor, sha256, .. } = output;
         let found = Digest::of(&self.buffers.read(tensor)?);
-        self.report.outputs.push(NamedTensor::new(name, tensor, found));
+        self.report.outputs.push(NamedTensor::output(output, found));
         let selection = Selection::Output(name.clone());
         if self.options.keep.contains(&selection) {
             self.keep(selection, tensor)?;

@@ -59,10 +59,10 @@ impl Run<'_> {
                 );
                 (reads.as_deref().unwrap_or_default(), reason + " depends on what you swapped")
             }
-            Operation::Read { name, reads } if self.compares() || index < self.last_work => {
+            Operation::Read { name, reads } if self.compares() || index < self.epilogue => {
                 let reason = format!(
                     "at step {index} (`{name}`) the host read a value that depends on what you \
-                     swapped, so its later steps may have been others"
+                     swapped, so its later steps or outputs may have been others"
                 );
                 (&reads[..], reason)
             }

@@ -58,8 +58,8 @@ pub(crate) fn of_every_kind() -> File {
     file.step(op, &[(&sum, &bytes(&[0.75f32]))]);
     let op = json!({"copy": {"parts": [{"from": sum, "to": narrow}]}});
     file.step(op, &[(&narrow, &bytes(&[0x3a00u16]))]);
-    file.step(json!({"read": {"name": "item", "reads": [hashed(&y, &word(6))]}}), &[]);
     file.output("y", &y, &word(6));
+    file.step(json!({"read": {"name": "item", "reads": [hashed(&y, &word(6))]}}), &[]);
     file
 }
 
@@ -77,8 +77,21 @@ fn a_swap_is_refused_just_where_the_result_would_not_be_the_gpus() {
     assert_eq!(file.replay(swapping("x", 41)).unwrap().kept[&"y".into()].bytes(), word(42));
     assert_error(file.replay(swapping("t", 41)), "step 2 (`sin`) is trusted, and depends on");
     assert_error(file.replay(swapping("h", 41)), "at step 0 (`item`) the host read");
+    // The last read could now have chosen the output.
+    file.manifest["outputs"][0]["before"] = 7.into();
+    assert_error(file.replay(swapping("x", 41)), "at step 6 (`item`) the host read");
     file.manifest["steps"][2]["op"]["trusted"]["reads"] = Value::Null;
     assert_error(file.replay(swapping("x", 41)), "may depend on what you swapped");
+}
+
+#[test]
+fn an_input_that_no_step_is_given_is_warned_of() {
+    let mut file = of_every_kind();
+    file.input("idle", "uint32", &[1], &word(5));
+    assert_eq!(
+        file.replay(Options::new()).unwrap().warnings,
+        ["no step is given the input `idle`"]
+    );
 }
 
 #[test]

@@ -42,6 +42,7 @@ fn shards_in_a_folder_give_a_tied_weight_by_either_name() {
     let folder = tempfile::tempdir().unwrap();
     let [first, second] = ["1.safetensors", "2.SafeTensors"].map(|name| folder.path().join(name));
     fs::write(folder.path().join("config.json"), "{}").unwrap();
+    fs::write(folder.path().join("._1.safetensors"), "macOS").unwrap();
     save(&second, &[("other", 7), ("spare\u{1b}", 0)]);
     for tied in [&[("embed", 5)][..], &[("head", 5)], &[("embed", 5), ("head", 5)]] {
         save(&first, tied);

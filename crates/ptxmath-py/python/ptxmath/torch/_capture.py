@@ -16,6 +16,8 @@ from ._hooks import intercepting
 from ._ledger import Ledger
 from ._storage import has_own_memory
 
+MOST_NAME_BYTES = 1024
+
 # The hooks belong to the whole process.
 _capturing = threading.Lock()
 
@@ -53,6 +55,8 @@ class Recording:
             raise CaptureError(
                 f"a name is printable text with no `:` or `=`, not {name!r:.80}"
             )
+        if len(name.encode()) > MOST_NAME_BYTES:
+            raise CaptureError(f"a name has at most {MOST_NAME_BYTES} bytes")
         if (kind, name) in self._names:
             raise CaptureError(f"two {kind}s are named `{name}`")
         if not has_own_memory(tensor) or tensor.device != self._ledger.device:

@@ -27,6 +27,8 @@ class CaptureFile:
         self._path = path.resolve()
         if self._path.exists() and not self._path.is_file():
             raise OSError(errno.EINVAL, "a capture needs a plain file", str(path))
+        if not self._path.parent.is_dir():
+            raise FileNotFoundError(errno.ENOENT, "no such folder", str(path.parent))
         self._partial = self._path.with_name(f".{secrets.token_hex(8)}.partial")
         self._zip = zipfile.ZipFile(self._partial, "x")
         self._stored: set[str] = set()

@@ -51,6 +51,15 @@ class ForeignKernels:
         return names[:MOST_NAME_CHARACTERS] or None
 
     @contextmanager
+    def outside_hooks(self) -> Iterator[None]:
+        """Around code that a hook runs, but whose launches it cannot account for."""
+        hooks, self.hooks = self.hooks, 0
+        try:
+            yield
+        finally:
+            self.hooks = hooks
+
+    @contextmanager
     def listening(self, device: torch.device) -> Iterator[None]:
         if device.type != "cuda":
             yield

@@ -4,29 +4,34 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 from typing import Any
+from unittest import mock
 
 import torch
 import triton
 from torch._inductor.runtime.static_triton_launcher import StaticallyLaunchedCudaKernel
 from torch._inductor.runtime.triton_heuristics import CachingAutotuner
-from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
+from torch.utils._python_dispatch import (
+    _disable_current_modes,
+    _get_current_dispatch_mode_stack,
+)
 from torch.utils._pytree import tree_leaves
 from triton.runtime.autotuner import Autotuner
 
 from ._launches import Launches
 from ._ledger import Ledger
 from ._operators import Operators
-from ._storage import generated_scopes, has_own_memory, storages, whole
+from ._storage import generated_scopes, has_own_memory, storages, tensors_among, whole
 
-
-@contextmanager
-def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
-    original = vars(owner)[name]
-    setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        setattr(owner, name, original)
+# `torch.tensor([x])` and `print(x)` reach values through these, with the operators' hook set aside.
+HOST_READS = [
+    "__bool__",
+    "__complex__",
+    "__float__",
+    "__index__",
+    "__int__",
+    "__repr__",
+]
+HOST_READS += ["item", "numpy", "tolist"]
 
 
 @contextmanager
@@ -82,6 +87,18 @@ def intercepting(ledger: Ledger, arch: str) -> Iterator[None]:
 
         return torch.compiler.disable(run)
 
+    def noted(name: str) -> Any:
+        method = getattr(torch.Tensor, name)
+
+        def read(tensor: torch.Tensor, *arguments: Any, **keywords: Any) -> Any:
+            if not is_observed() or not tensors_among([tensor], ledger.device):
+                return method(tensor, *arguments, **keywords)
+            with _disable_current_modes(), ledger.working():
+                ledger.add_read(name, [tensor])
+                return method(tensor, *arguments, **keywords)
+
+        return torch.compiler.disable(read)
+
     with ExitStack() as stack:
         replacements = [
             (launcher, "__call__", torch.compiler.disable(triton_launch)),
@@ -89,9 +106,10 @@ def intercepting(ledger: Ledger, arch: str) -> Iterator[None]:
             (StaticallyLaunchedCudaKernel, "C_impl", property(inductor_launcher)),
             (Autotuner, "_bench", undone(Autotuner._bench)),
             (CachingAutotuner, "bench", undone(CachingAutotuner.bench)),
+            *((torch.Tensor, name, noted(name)) for name in HOST_READS),
         ]
         for replacement in replacements:
-            stack.enter_context(_replaced(*replacement))
+            stack.enter_context(mock.patch.object(*replacement))
         stack.enter_context(_visible_allocations(ledger.device))
         stack.enter_context(ledger.foreign.listening(ledger.device))
         stack.enter_context(operators)

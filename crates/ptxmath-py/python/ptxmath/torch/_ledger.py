@@ -214,6 +214,12 @@ class Ledger:
         operation = {"name": name, "reads": reads, "results": stored}
         self.add_step({"trusted": operation}, [*tensors, *results])
 
+    def add_read(self, name: str, tensors: Sequence[torch.Tensor]) -> None:
+        """The host has learnt something from these values."""
+        self.prepare(tensors)
+        reads = [self.hashed(tensor) for tensor in tensors]
+        self.add_step({"read": {"name": name, "reads": reads}}, tensors)
+
     def add_output(self, name: str, tensor: torch.Tensor) -> None:
         self.prepare([tensor])
         self._extend_lives([tensor])

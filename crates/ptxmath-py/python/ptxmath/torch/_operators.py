@@ -13,7 +13,15 @@ from .._native import CaptureError
 from ._file import Json
 from ._ledger import Ledger
 from ._products import PRODUCTS, Products
-from ._storage import dtype_name, has_own_memory, raw, shares_memory, storages, whole
+from ._storage import (
+    dtype_name,
+    has_own_memory,
+    is_plain_type,
+    raw,
+    shares_memory,
+    storages,
+    whole,
+)
 
 Tensors: TypeAlias = list[torch.Tensor]
 
@@ -67,7 +75,7 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
         args: Sequence[Any] = (),
         kwargs: Json | None = None,
     ) -> Any:
-        if any(kind is not torch.Tensor for kind in types):
+        if not all(map(is_plain_type, types)):
             # The subclass comes back with the plain tensors that it stands for.
             return NotImplemented
         with self._ledger.working():
@@ -113,13 +121,21 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
         """Looks inside a library's operator, which may well launch Triton kernels."""
         ledger, tensors = self._ledger, self._tensors(list(call.named.values()))
         ledger.prepare(tensors)
-        start, reads = ledger.time, [ledger.hashed(tensor) for tensor in tensors]
+        # A trusted step stores whole storages, so it depends on all that they held.
+        given = [whole(storage) for storage in storages(tensors)]
+        start, reads = ledger.time, [ledger.hashed(tensor) for tensor in given]
         backend = torch._C.DispatchKeySet(self._backend)
-        with self, ledger.suspecting(call.name):
+        with self, ledger.suspecting(call.name), ledger.foreign.outside_hooks():
             result = call.operator.redispatch(backend, *call.args, **call.kwargs)
-        known = (reads, tensors) if ledger.time == start else None
-        with ledger.suspecting(call.name):
-            ledger.prepare(tensors + self._tensors(result), known)
+        is_opaque = ledger.time == start
+        if is_opaque:
+            ledger.foreign.take()
+        with ledger.suspecting(call.name), ledger.working():
+            cause = (reads, given) if is_opaque else None
+            ledger.prepare(tensors + self._tensors(result), cause)
+        if ledger.time == start:
+            # It changed nothing this time, but might for other inputs.
+            ledger.add_trusted(call.name, reads, given, [])
         return result
 
     def _builtin(self, call: Call) -> Any:
@@ -156,8 +172,9 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
         name = str(call.operator)
         if written := self._written(read, mutated, new):
             ledger.add_trusted(name, reads, read, written)
-        elif read and not results and result is not None:
-            ledger.add_step({"read": {"name": name, "reads": reads}}, read)
+        elif result is not None and _has_values(read) and not _has_values(results):
+            # The result is a number on the host, or the fact that a selection is empty.
+            ledger.add_read(name, read)
         return result
 
     def _written(self, read: Tensors, mutated: Tensors, new: Tensors) -> Tensors:
@@ -168,7 +185,8 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
         ]
         # Some operators, such as a batch norm, change an argument without saying so.
         changed = [whole(storage) for storage, _ in self._ledger.changed(read)]
-        written += [tensor for tensor in changed if not shares_memory(tensor, written)]
+        changed = [tensor for tensor in changed if not shares_memory(tensor, written)]
+        written += [tensor for tensor in read if shares_memory(tensor, changed)]
         return [tensor for tensor in written if tensor.numel()]
 
     def _explain(self, call: Call, read: Tensors, to: torch.Tensor) -> bool:
@@ -222,6 +240,10 @@ def _pairs(
         places = to.split([part.shape[axis] for part in parts], axis)
         return list(zip(parts, places, strict=True))
     return [(read[0].expand(to.shape), to)]
+
+
+def _has_values(tensors: Tensors) -> bool:
+    return any(tensor.numel() for tensor in tensors)
 
 
 def _converts(source: torch.Tensor, to: torch.Tensor) -> bool:

@@ -28,12 +28,18 @@ def dtype_name(tensor: torch.Tensor) -> str:
     return name if name in DTYPES else f"uint{8 * tensor.element_size()}"
 
 
-def has_own_memory(value: object) -> bool:
-    """False for a sparse tensor, and for a subclass that stands for other tensors."""
-    kind: Any = type(value)
+def is_plain_type(kind: Any) -> bool:
+    """True for `Tensor` and `Parameter`, and false for a subclass that stands for other tensors."""
     return (
         issubclass(kind, torch.Tensor)
         and kind.__torch_dispatch__ is torch.Tensor.__torch_dispatch__
+    )
+
+
+def has_own_memory(value: object) -> bool:
+    """False for such a subclass, and for a sparse tensor."""
+    return (
+        is_plain_type(type(value))
         and torch._C._has_storage(value)
         and not torch._is_functional_tensor(value)
     )
@@ -54,7 +60,8 @@ def over(storage: Storage, like: torch.Tensor) -> torch.Tensor:
 def raw(tensor: torch.Tensor) -> Array:
     """Its elements' bytes in row-major order, on the host."""
     elements = over(tensor.untyped_storage(), tensor).contiguous()
-    return np.asarray(elements.cpu().numpy()).reshape(-1)
+    # A storage that NumPy has shared can never be resized again.
+    return np.asarray(elements.to("cpu", copy=True).numpy()).reshape(-1)
 
 
 def storages(tensors: Iterable[torch.Tensor]) -> list[Storage]:
