@@ -117,7 +117,8 @@ impl Library {
         if !source.syntax.target_options.iter().any(|option| option == "debug") {
             ptxas::rewrite(&mut body, self.options.fmad, operations, notes);
         }
-        let code = optimise::code(body, self.options.optimise)?;
+        let may_skip_ops = function.kind == ptxmath_syntax::FunctionKind::Entry && !self.is_watched;
+        let code = optimise::code(body, operations, self.options.optimise, may_skip_ops)?;
         Ok(Routine { index, name: function.name.clone(), signature, code, uses })
     }
 }

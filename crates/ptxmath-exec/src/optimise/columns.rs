@@ -13,6 +13,8 @@ pub(crate) struct Code {
     pub(crate) ops: Vec<Op>,
     /// One for each op.
     pub(crate) shortcuts: Vec<Shortcut>,
+    /// So many first ops give the same in each block, and their columns keep it for the next.
+    pub(crate) prologue: usize,
     pub(crate) columns: Vec<(Width, Role)>,
     /// For each accumulator, an op that writes it.
     accumulators: Vec<usize>,

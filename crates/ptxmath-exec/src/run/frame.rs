@@ -120,20 +120,29 @@ impl<'a> Frame<'a> {
     pub(super) fn run_loop(&mut self, bound: &BoundLoop, active: &Active) {
         let BoundLoop { ref operation, operands: [a, b, c, d], masks, result } = *bound;
         let warp_loop = operation.warp_loop.as_ref().expect("it was bound");
-        self.write(result, active, |columns, to| {
-            let lines = |reg: Reg| &*columns[reg.index()].lines;
-            let columns = [lines(a), lines(b), lines(c), lines(d)];
-            warp_loop.run(&Warps { columns, masks, range: active.warps.clone() }, &mut to.lines);
-        });
+        self.write(
+            result,
+            active,
+            #[inline(always)]
+            |columns, to| {
+                let lines = |reg: Reg| &*columns[reg.index()].lines;
+                let (columns, range) =
+                    ([lines(a), lines(b), lines(c), lines(d)], active.warps.clone());
+                warp_loop.run(&Warps { columns, masks, range }, &mut to.lines);
+            },
+        );
     }
 
     pub(super) fn butterfly(&mut self, to: Reg, from: Reg, distance: u32, active: &Active) {
         #[inline(always)]
         fn cross<const DISTANCE: usize>(to: &mut [[u32; WARP]], from: &[[u32; WARP]]) {
-            for (to, from) in to.iter_mut().zip(from) {
+            for (to, &from) in to.iter_mut().zip(from) {
+                // Through a copy, since the compiler will not shuffle vectors that might overlap.
+                let mut crossed = [0; WARP];
                 for lane in 0..WARP {
-                    to[lane] = from[lane ^ DISTANCE];
+                    crossed[lane] = from[lane ^ DISTANCE];
                 }
+                *to = crossed;
             }
         }
         self.write(to, active, |columns, to| {

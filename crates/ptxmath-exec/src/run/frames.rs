@@ -17,13 +17,16 @@ pub(super) struct Frames<'a> {
     /// The block at hand has used this many of each routine's frames.
     used: Vec<usize>,
     used_bytes: u64,
+    /// Whether a block has finished, and so has left the results of the entry's prologue.
+    pub(super) has_prologue: bool,
 }
 
 impl<'a> Frames<'a> {
     pub(super) fn new(job: &'a Job<'a>, lanes: usize, rank: usize) -> Self {
         let routines = &job.program.routines;
         let kept = routines.iter().map(|_| Vec::new()).collect();
-        Self { job, lanes, rank, kept, kept_bytes: 0, used: vec![0; routines.len()], used_bytes: 0 }
+        let used = vec![0; routines.len()];
+        Self { job, lanes, rank, kept, kept_bytes: 0, used, used_bytes: 0, has_prologue: false }
     }
 
     pub(super) fn reset(&mut self) {

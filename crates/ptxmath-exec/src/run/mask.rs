@@ -122,20 +122,21 @@ impl Active {
         }
     }
 
+    /// A quick test that suffices to show that `guarded` would give them all.
+    #[inline]
+    pub(crate) fn all_pass(&self, predicates: &[u8], negated: bool) -> bool {
+        let passing = [u8::from(!negated); WARP];
+        predicates.as_chunks().0[self.warps.clone()].iter().all(|warp| *warp == passing)
+    }
+
     /// Those whose predicate, a byte of 0 or 1, differs from `negated`.
     pub(crate) fn guarded(&self, predicates: &[u8], negated: bool) -> Self {
         let (mut guarded, predicates) = (self.clone(), predicates.as_chunks::<WARP>().0);
-        vectorised(
-            #[inline(always)]
-            || {
-                for warp in self.warps.clone() {
-                    let (bytes, own) = (&predicates[warp], self.mask.0[warp]);
-                    let word = lanes_where(|lane| bytes[lane] != 0);
-                    guarded.mask.0[warp] = own & if negated { !word } else { word };
-                    guarded.is_whole_group &= guarded.mask.0[warp] == own;
-                }
-            },
-        );
+        for warp in self.warps.clone() {
+            let (word, own) = (nonzero(&predicates[warp]), self.mask.0[warp]);
+            guarded.mask.0[warp] = own & if negated { !word } else { word };
+            guarded.is_whole_group &= guarded.mask.0[warp] == own;
+        }
         guarded.is_everyone &= guarded.is_whole_group;
         guarded.is_whole_warps &= guarded.is_whole_group;
         guarded.trim();
@@ -178,6 +179,19 @@ impl Active {
     }
 }
 
+/// As `lanes_where`, for bytes that are not zero. The compiler finds no quick way to do that.
+#[inline(always)]
+fn nonzero(bytes: &[u8; WARP]) -> u32 {
+    const LOW_BITS: u64 = 0x7f7f_7f7f_7f7f_7f7f;
+    let of_eight = |eight| {
+        let bytes = u64::from_le_bytes(eight);
+        let top_bits = (((bytes & LOW_BITS) + LOW_BITS) | bytes) & !LOW_BITS;
+        // The product has those eight bits side by side in its top byte.
+        (top_bits.wrapping_mul(0x0002_0408_1020_4081) >> 56) as u32
+    };
+    bytes.as_chunks().0.iter().rev().fold(0, |word, &eight| word << 8 | of_eight(eight))
+}
+
 /// The lanes for which `test` holds.
 #[inline(always)]
 pub(crate) fn lanes_where(test: impl Fn(usize) -> bool) -> u32 {
@@ -199,5 +213,22 @@ pub(crate) fn blend<T: Copy>(word: u32, to: &mut [T; WARP], from: &[T; WARP]) {
                 std::hint::select_unpredictable(word & 1 << lane != 0, from[lane], to[lane]);
         }
         *to = blended;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nonzero_bytes_are_found_as_by_testing_each() {
+        let mut state = 1u64;
+        for _ in 0..10_000 {
+            let bytes = std::array::from_fn(|_| {
+                state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+                [0, 0, 1, (state >> 40) as u8][(state >> 62) as usize]
+            });
+            assert_eq!(nonzero(&bytes), lanes_where(|lane| bytes[lane] != 0));
+        }
     }
 }

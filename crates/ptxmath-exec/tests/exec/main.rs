@@ -17,6 +17,7 @@ mod generator;
 mod names;
 mod printf;
 mod ptxas;
+mod quotients;
 mod random;
 mod rare;
 mod recording;

@@ -1,5 +1,6 @@
 //! Float instructions that round nothing: `min max abs neg copysign testp`.
 
+use super::shortcuts::Extreme;
 use super::{BF16S, DOUBLE, Decoded, F16S, FTZ, SINGLE};
 use crate::batch::{Batch, Operands, pairwise, specialise};
 use crate::registry::Form;
@@ -139,9 +140,18 @@ impl FloatOrder {
         use Kind::{Abs, CopySign, Max, Min, Neg};
         const F32: Format = Format::F32;
         const F64: Format = Format::F64;
+        let is_plain = Self { flush: false, ..self } == Self::plain(self.kind, F32);
+        if is_plain && batch.backend.has_floats() {
+            match (self.kind, self.flush) {
+                (Min, false) => return batch.on_lanes(Extreme::<false, false>),
+                (Min, true) => return batch.on_lanes(Extreme::<false, true>),
+                (Max, false) => return batch.on_lanes(Extreme::<true, false>),
+                (Max, true) => return batch.on_lanes(Extreme::<true, true>),
+                _ => {}
+            }
+        }
         specialise! { batch, self;
-            fn(u32, u32) -> u32: Self::plain(Min, F32), Self::plain(Max, F32),
-                Self::plain(CopySign, F32), Self::flushing(Min), Self::flushing(Max);
+            fn(u32, u32) -> u32: Self::plain(CopySign, F32);
             fn(u32) -> u32: Self::plain(Abs, F32), Self::plain(Neg, F32),
                 Self::flushing(Abs), Self::flushing(Neg);
             fn(u64) -> u64: Self::plain(Abs, F64), Self::plain(Neg, F64);

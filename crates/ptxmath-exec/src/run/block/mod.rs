@@ -104,6 +104,12 @@ impl<'a> Block<'a> {
         self.collectives.reset(group.mask);
         self.memory.allocas.reset();
         self.enter(&mut group, 0).map_err(|stop| Halt { stop, site: Site::default() })?;
+        if self.frames.has_prologue {
+            let prologue = self.job.program.entry().code.prologue;
+            group.go_to(prologue);
+            // A budget must not depend on which host thread ran what before.
+            self.steps += (prologue * threads.div_ceil(WARP)) as u64;
+        }
         self.scheduler.add(group);
         Ok(())
     }
@@ -128,7 +134,10 @@ impl<'a> Block<'a> {
             }
         }
         match self.scheduler.first_waiting() {
-            None => Ok(Progress::Finished),
+            None => {
+                self.frames.has_prologue = true;
+                Ok(Progress::Finished)
+            }
             Some(_) if self.scheduler.has_sleepers() => Ok(Progress::Asleep),
             Some((lane, _)) => {
                 Err(self.stuck(FaultKind::Deadlock(self.collectives.describe(lane))))
@@ -157,11 +166,11 @@ impl<'a> Block<'a> {
             self.steps += whole.warps.len() as u64;
             let guarded;
             let active = match op.guard {
-                None => &whole,
-                Some(guard) => {
+                Some(guard) if !whole.all_pass(frame[guard.predicate].values(), guard.negated) => {
                     guarded = whole.guarded(frame[guard.predicate].values(), guard.negated);
                     &guarded
                 }
+                _ => &whole,
             };
             let next = match active.warps.is_empty() {
                 _ if is_watched => {

@@ -1,6 +1,8 @@
 //! Loads and stores.
 
-use super::runs::Runs;
+use std::ops::Range;
+
+use super::runs::{Runs, rises_by};
 use super::target::{Store, Target};
 use super::{BlockMemory, View};
 use crate::ir::{Access, Op, Width};
@@ -38,6 +40,18 @@ impl BlockMemory {
             for (&reg, element) in op.results.iter().zip(bytes.chunks_exact(access.ty.bytes())) {
                 frame.fill(reg, active, little_endian(element));
             }
+            return Ok(());
+        }
+        if let [reg] = op.results[..]
+            && let Some((region, span)) =
+                self.span(access, &frame[op.operands[0]], size, active, view)
+            && (matches!(view, View::InTurn(..)) || !view.regions()[region].is_writable())
+            && let Some(bytes) = view.regions()[region].bytes().get(span)
+        {
+            let start = active.lanes().start * size;
+            frame.write(reg, active, |_, to| {
+                to.values_mut()[start..][..bytes.len()].copy_from_slice(bytes)
+            });
             return Ok(());
         }
         self.compute_addresses(access, &frame[op.operands[0]], active);
@@ -107,6 +121,31 @@ impl BlockMemory {
         bytes.get(offset..)?.get(..size).filter(|_| address & (size as u64 - 1) == 0)
     }
 
+    /// The region and the bytes of a weak, valid access by whole warps to consecutive elements of
+    /// global memory, which is then one copy.
+    #[inline]
+    fn span(
+        &self,
+        access: &Access,
+        base: &Lanes,
+        size: usize,
+        active: &Active,
+        view: &View,
+    ) -> Option<(usize, Range<usize>)> {
+        let is_plain = access.space.is_wide() && !access.is_strong() && base.width == Width::B64;
+        let bases = (is_plain && active.is_whole_warps).then(|| &base.values()[active.lanes()]);
+        let bases = bases.filter(|bases| rises_by(bases, size as u64))?;
+        let address = bases[0].wrapping_add_signed(access.offset);
+        let Target { store: Store::Region(region), origin, len } =
+            self.target(access.space, address, view)
+        else {
+            return None;
+        };
+        let start = usize::try_from(address.checked_sub(origin)?).ok()?;
+        let end = start.checked_add(bases.len() * size).filter(|&end| end <= len)?;
+        (address & (size as u64 - 1) == 0).then_some((region, start..end))
+    }
+
     pub(super) fn gather<const N: usize>(
         &self,
         access: &Access,
@@ -159,6 +198,17 @@ impl BlockMemory {
         view: &mut View,
     ) -> Step {
         let (count, size) = (op.operands.len() - 1, access.ty.bytes() * (op.operands.len() - 1));
+        if let ([base, reg], View::InTurn(..)) = (&op.operands[..], &view)
+            && let Some((region, span)) = self.span(access, &frame[*base], size, active, view)
+            && let View::InTurn(regions, _) = view
+            && let Some(bytes) = regions.all_mut()[region].bytes_mut().get_mut(span)
+        {
+            bytes.copy_from_slice(
+                &frame[*reg].values()[active.lanes().start * size..][..bytes.len()],
+            );
+            self.cluster.note_write(true);
+            return Ok(());
+        }
         self.compute_addresses(access, &frame[op.operands[0]], active);
         if let [_, reg] = op.operands[..] {
             return with_size!(size, self.scatter(access, frame[reg].values(), active, view));

@@ -195,14 +195,17 @@ impl<'a, const N: usize> Runs<'a, N> {
 }
 
 #[inline(always)]
-fn rises_by(addresses: &[u64], stride: u64) -> bool {
-    let strays =
-        |(lane, address): (usize, &u64)| address.wrapping_sub(lane as u64 * stride) ^ addresses[0];
+pub(super) fn rises_by(addresses: &[u64], stride: u64) -> bool {
+    let [first, .., last] = *addresses else { return !addresses.is_empty() };
+    let strays = |(next, address): (&u64, &u64)| next.wrapping_sub(*address) ^ stride;
     // The last lane shows most cases that fail, and the rest is a loop without branches.
-    addresses.iter().enumerate().next_back().is_some_and(|last| strays(last) == 0)
+    last.wrapping_sub(first) == (addresses.len() as u64 - 1) * stride
         && vectorised(
             #[inline(always)]
-            || addresses.iter().enumerate().map(strays).fold(0, |any, bits| any | bits) == 0,
+            || {
+                addresses[1..].iter().zip(addresses).map(strays).fold(0, |any, bits| any | bits)
+                    == 0
+            },
         )
 }
 

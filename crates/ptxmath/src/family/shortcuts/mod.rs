@@ -8,7 +8,7 @@ use super::convert::Convert;
 use crate::Type;
 use crate::batch::Batch;
 use crate::binary16::{round_to_bf16, round_to_f16, widen_f16};
-use crate::binary32::{INFINITY, ONE, SIGN, canonical, flush, fma_flushing};
+use crate::binary32::{INFINITY, ONE, SIGN, canonical, flush, fma_flushing, is_nan};
 use crate::simd::{Kernel, Lanes, Scalar};
 use crate::soft::{Format, Rounding};
 
@@ -80,6 +80,26 @@ impl<const N: usize, const SUM: bool, const ROUNDING: usize, const PLAIN: bool> 
         } else {
             canonical(result)
         }
+    }
+}
+
+/// `min.f32` or `max.f32`, with `FLUSH` for `.ftz`.
+#[derive(Clone, Copy)]
+pub(super) struct Extreme<const MAX: bool, const FLUSH: bool>;
+
+impl<const MAX: bool, const FLUSH: bool> Kernel<2> for Extreme<MAX, FLUSH> {
+    #[inline(always)]
+    fn apply<V: Lanes>(self, [a, b]: [V; 2]) -> V {
+        let (a, b) = if FLUSH { (flush(a), flush(b)) } else { (a, b) };
+        // As signed integers, floats keep their order unless both are negative.
+        let both_negative = (a & b).shr_signed(31);
+        let (a_order, b_order) = (a ^ both_negative, b ^ both_negative);
+        let b_wins = if MAX { b_order.exceeds(a_order) } else { a_order.exceeds(b_order) };
+        let extreme = a.replace(b_wins, b);
+        if !a.any(is_nan(a) | is_nan(b)) {
+            return extreme;
+        }
+        canonical(extreme.replace(is_nan(a), b).replace(is_nan(b), a))
     }
 }
 
