@@ -80,10 +80,10 @@ class Driver(DriverBase):  # type: ignore[misc]
         self, gpu: Gpu, torch_cuda: bool, sanitize: Sanitize, step_budget: int | None
     ) -> None:
         # Refuses a bad option now, and not at the first launch.
-        resources(step_budget, None, sanitize)
+        _, self.step_budget, _, self.sanitizing = resources(step_budget, None, sanitize)
         self.utils = _Utilities(gpu)
         self.launcher_cls = Launcher
-        self.gpu, self.sanitize, self.step_budget = gpu, sanitize, step_budget
+        self.gpu = gpu
         self._torch_device = torch.device("cuda:0" if torch_cuda else "cpu")
         self._device = _DeviceZero()
         self._device.number = gpu.number

@@ -10,7 +10,7 @@ from triton.runtime import _allocation
 from triton.runtime import driver as drivers
 
 from .. import _native
-from .._arguments import resources
+from .._eval import chosen_threads
 from .._module import Module
 from . import _errors
 from ._memory import Pointers
@@ -20,6 +20,8 @@ from ._parameters import Encoder, encoders
 _MAKES_POINTERS = re.compile(r"tt\.int_to_ptr|!tt\.ptr<!tt\.ptr|inline_asm.*\[ *\$")
 _SHOWS_POINTERS = "tt.ptr_to_int"
 _UNFUSED = re.compile(r"-fmad[= ]false|(-O|--opt-level[= ]) ?0")
+
+_print = functools.partial(print, end="")
 
 
 class Launcher:
@@ -96,7 +98,10 @@ class Launcher:
         pointers = Pointers()
         for index, encode in self._encoders:
             encode(arguments[index], pointers)
-        self._add_scratch(x * y * z * cluster, stream, pointers)
+        if metadata.global_scratch_size or metadata.profile_scratch_size:
+            self._add_scratch(x * y * z * cluster, stream, pointers)
+        else:
+            pointers.values += (0, 0)
         regions = pointers.place(*self._addressing)
 
         if metadata.ir_override:
@@ -112,7 +117,7 @@ class Launcher:
                 shape,
                 pointers.values,
                 regions,
-                resources(driver.step_budget, None, driver.sanitize),
+                (chosen_threads(), driver.step_budget, _print, driver.sanitizing),
             )
         except _native.KernelFault as fault:
             _errors.name_tensors(fault, pointers, regions)
