@@ -11,6 +11,8 @@ const PAGES: &[&str] = &[
     "docs/gen-ptx.md",
     "docs/math-functions.md",
     "docs/eval.md",
+    "docs/instructions.md",
+    "docs/refusals.md",
     "docs/matmul.md",
     "docs/running-ptx.md",
     "docs/ptxas.md",

@@ -6,9 +6,9 @@ import sys
 import threading
 import warnings
 
-import kernels
 import numpy as np
 import pytest
+import sample_kernels as kernels
 import torch
 import triton
 import triton.language as tl

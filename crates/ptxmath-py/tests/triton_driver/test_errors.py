@@ -2,8 +2,8 @@ import runpy
 import shutil
 import traceback
 
-import kernels
 import pytest
+import sample_kernels as kernels
 import torch
 import triton
 import triton.language as tl

@@ -20,3 +20,12 @@ def test_the_examples_hold(page, tmp_path, monkeypatch):
     finally:
         ptxmath.triton.load_choices(None)
         ptxmath.triton.uninstall()
+
+
+def test_the_readmes_examples_hold(pytester, monkeypatch):
+    page = (ROOT / "README.md").read_text()
+    product, suite = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    runpy.run_path(str(pytester.makepyfile(product=product)))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    pytester.makepyfile(test_readme=suite)
+    pytester.runpytest_subprocess("--ptxmath=sm_90a").assert_outcomes(passed=1)

@@ -2,9 +2,9 @@ import copy
 import functools
 import io
 
-import kernels
 import numpy as np
 import pytest
+import sample_kernels as kernels
 import torch
 
 import ptxmath.triton
