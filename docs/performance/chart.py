@@ -16,7 +16,7 @@ def rows() -> list[tuple[str, float]]:
     found = []
     for line in table.splitlines()[2:]:
         work, peer, result = (
-            re.sub(r"\[(.*)\]\(.*\)|`", r"\1", cell.strip()) for cell in line.split("|")[1:4]
+            re.sub(r"[`\[]|\].*", "", cell.strip()) for cell in line.split("|")[1:4]
         )
         ((number, direction),) = RATIO.findall(result)
         ratio = float(number.replace(",", ""))

@@ -187,6 +187,7 @@ HOST_READS = {
     "item": lambda y: scale(y, y[0].item()),
     "list": lambda y: scale(y, y.tolist()[0]),
     "array": lambda y: scale(y, float(y.cpu().numpy()[0])),
+    "dlpack": lambda y: (y.__dlpack__(), scale(y))[1],
     "text": lambda y: scale(y, len(str(y)) / 99),
     "float": lambda y: scale(torch.tensor([[y[0]]], device=DEVICE)),
     "integer": lambda y: torch.tensor(

@@ -31,7 +31,7 @@ HOST_READS = [
     "__int__",
     "__repr__",
 ]
-HOST_READS += ["item", "numpy", "tolist"]
+HOST_READS += ["__dlpack__", "item", "numpy", "tolist"]
 
 
 @contextmanager
