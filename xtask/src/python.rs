@@ -78,7 +78,7 @@ const PYTEST: [&str; 6] = ["-m", "pytest", "--quiet", "-rs", "-p", "no:cacheprov
 
 /// This environment is kept for its size, so only the wheel is installed afresh.
 fn with_torch(shell: &Shell, folder: &Path, wheel: &str, tests: &Path) -> anyhow::Result<()> {
-    environment(shell, folder, &[&format!("{wheel}[triton]"), TORCH, "pytest"])?;
+    environment(shell, folder, &[&format!("{wheel}[triton]"), TORCH, "pytest", "safetensors"])?;
     let python = environment(shell, folder, &["--force-reinstall", "--no-deps", wheel])?;
     let mut needing_torch = shell.read_dir(tests)?;
     needing_torch.retain(|file| shell.read_file(file).is_ok_and(|text| text.contains("torch")));
