@@ -3,15 +3,17 @@
 //! A thread that has exited is not waited for, so an early return is sound. One that skips the
 //! instruction and goes on to write in the code behind it was meant to be there.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 use super::findings::Subject;
 use super::history::Stamp;
 use super::{HazardKind, Sanitizer};
 use crate::ir::{Collective, Kind, Op};
-use crate::run::{Mask, Probe, Site, WARP, ones};
+use crate::run::{Mask, Probe, Site, WARP};
 
-/// Threads that are blocked at one instruction.
+/// Threads that are blocked at one instruction, and gave it the same member mask.
 struct Wait {
     /// The calls, and then the instruction.
     path: Vec<Site>,
@@ -30,7 +32,7 @@ struct Wait {
 #[derive(Default)]
 pub(super) struct Waits {
     all: Vec<Wait>,
-    /// By routine and op, which ops can follow it.
+    /// By routine and op, which ops are behind it.
     followers: FxHashMap<(usize, usize), Vec<bool>>,
 }
 
@@ -40,18 +42,63 @@ impl Waits {
     }
 }
 
-fn followers(ops: &[Op], start: usize) -> Vec<bool> {
-    let (mut reached, mut pending) = (vec![false; ops.len()], vec![start]);
+fn lanes_in_warps_of(threads: Mask, lanes: u32) -> Mask {
+    Mask(threads.0.map(|word| if word == 0 { 0 } else { lanes }))
+}
+
+/// The ops that can run just after one. The end of the routine is `ops.len()`.
+fn successors(ops: &[Op], at: usize) -> impl Iterator<Item = usize> {
+    ops.get(at).into_iter().flat_map(move |op| {
+        let ends = matches!(op.kind, Kind::Return | Kind::Exit);
+        let leaves = ends || !op.targets().is_empty() || matches!(op.kind, Kind::Trap(_));
+        let next = (!leaves || op.guard.is_some()).then_some(at + 1);
+        op.targets().iter().copied().chain(next).chain(ends.then_some(ops.len()))
+    })
+}
+
+fn reachable(edges: &[Vec<usize>], start: usize) -> Vec<bool> {
+    let (mut reached, mut pending) = (vec![false; edges.len()], vec![start]);
     while let Some(at) = pending.pop() {
         if !std::mem::replace(&mut reached[at], true) {
-            let op = &ops[at];
-            let leaves = !op.targets().is_empty()
-                || matches!(op.kind, Kind::Return | Kind::Exit | Kind::Trap(_));
-            pending.extend(op.targets());
-            pending.extend((!leaves || op.guard.is_some()).then_some(at + 1));
+            pending.extend(&edges[at]);
         }
     }
     reached
+}
+
+/// The code behind an op, where a thread that writes and then exits has gone round it.
+///
+/// After the loops that hold the op, that is what every way out of them leads to. The rest is an
+/// early return's own code. Inside them a thread may only be a round behind, on its way to such a
+/// return, so it is what can be reached without the op in loops that have one way out.
+fn followers(ops: &[Op], start: usize) -> Vec<bool> {
+    let mut forward: Vec<Vec<_>> =
+        (0..=ops.len()).map(|at| successors(ops, at).collect()).collect();
+    let mut backward = vec![Vec::new(); forward.len()];
+    for (at, next) in forward.iter().enumerate() {
+        next.iter().for_each(|&next| backward[next].push(at));
+    }
+    let (mut behind, before) = (reachable(&forward, start), reachable(&backward, start));
+    let in_loop: Vec<bool> = behind.iter().zip(before).map(|(&a, b)| a && b).collect();
+    // A failed assertion is no way out.
+    let can_end = reachable(&backward, ops.len());
+    let ways_out: BTreeSet<usize> = (0..ops.len())
+        .filter(|&at| in_loop[at])
+        .flat_map(|at| forward[at].iter().copied())
+        .filter(|&next| !in_loop[next] && can_end[next])
+        .collect();
+    for &way_out in &ways_out {
+        let follows = reachable(&forward, way_out);
+        behind.iter_mut().zip(follows).for_each(|(behind, follows)| *behind &= follows);
+    }
+    if ops[start].guard.is_none() && !matches!(ops[start].kind, Kind::Call(_)) {
+        forward[start].clear();
+    }
+    let without_op = reachable(&forward, 0);
+    for at in (0..ops.len()).filter(|&at| in_loop[at]) {
+        behind[at] = ways_out.len() == 1 && without_op[at];
+    }
+    behind
 }
 
 impl Sanitizer {
@@ -67,20 +114,14 @@ impl Sanitizer {
     }
 
     pub(super) fn start_wait(&mut self, probe: &Probe, collective: Collective, is_aligned: bool) {
-        let (threads, mut named) = (probe.active.mask & *probe.blocked, Mask::default());
         let operand = |index: usize, thread| probe.value(probe.op.operands[index], thread) as u32;
         let is_barrier = matches!(collective, Collective::Barrier { .. });
-        for (warp, word) in probe.active.words() {
-            let word = if is_barrier { word } else { word & threads.0[warp] };
-            let masks = ones(word).map(|lane| operand(0, warp * WARP + lane));
-            named.0[warp] =
-                if is_barrier { u32::MAX } else { masks.fold(0, |all, mask| all | mask) };
-        }
         let stamp = self.note(probe, if is_barrier { "barrier" } else { "warp instruction" });
         let path: Vec<Site> = probe.callers.iter().copied().chain([probe.site]).collect();
         let is_apart = |wait: &&Wait| is_aligned && wait.is_aligned_barrier && wait.path != path;
         let split = self.block.waits.all.iter().filter(is_apart).find_map(|wait| {
-            let other = (wait.threads & named).lanes().next()?;
+            let other =
+                (wait.threads & lanes_in_warps_of(probe.active.mask, u32::MAX)).lanes().next()?;
             let own = probe.active.mask.lanes().find(|own| own / WARP == other / WARP)?;
             Some([wait.stamp.by(other), stamp.by(own)])
         });
@@ -91,25 +132,35 @@ impl Sanitizer {
                 Subject::Named("a barrier".to_owned(), None)
             });
         }
-        if threads.is_empty() {
-            return;
+        let mut blocked = probe.active.mask & *probe.blocked;
+        while !blocked.is_empty() {
+            let first = blocked.first();
+            let is_per_warp = !is_barrier || operand(1, first) != 0;
+            let members = if is_barrier { u32::MAX } else { operand(0, first) };
+            let mut threads = blocked;
+            if !is_barrier {
+                for other in blocked.lanes().filter(|&thread| operand(0, thread) != members) {
+                    threads.0[other / WARP] &= !(1 << (other % WARP));
+                }
+            }
+            blocked = blocked - threads;
+            let named = if is_per_warp {
+                lanes_in_warps_of(threads, members)
+            } else {
+                self.block.order.live
+            };
+            let (bypassers, bypass) = Default::default();
+            self.block.waits.all.push(Wait {
+                path: path.clone(),
+                stamp,
+                is_aligned_barrier: is_aligned,
+                is_per_warp,
+                threads,
+                named,
+                bypassers,
+                bypass,
+            });
         }
-        let is_per_warp = !is_barrier || operand(1, threads.first()) != 0;
-        if !is_per_warp {
-            named = self.block.order.live;
-        }
-        let (bypassers, bypass) = Default::default();
-        let wait = Wait {
-            path,
-            stamp,
-            is_aligned_barrier: is_aligned,
-            is_per_warp,
-            threads,
-            named,
-            bypassers,
-            bypass,
-        };
-        self.block.waits.all.push(wait);
     }
 
     /// Takes a step that writes memory.

@@ -1,6 +1,7 @@
 //! The sanitizer: what it must find, and what it must let by.
 
 mod corpus;
+mod divergence;
 mod mutants;
 mod peer;
 mod planted;
