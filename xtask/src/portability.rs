@@ -8,7 +8,8 @@ use crate::test::{Done, is_installed};
 use crate::workspace_root;
 
 const ARM: &str = "aarch64-unknown-linux-gnu";
-const VALIDATOR: [&str; 4] = ["-p", "ptxmath-validate", "--test", "validate"];
+/// Skips the tests that touch no back end.
+const OFF_BACK_ENDS: [&str; 6] = ["--skip", "names::", "--skip", "recording::", "--skip", "warp::"];
 const NO_OLD_RUST: Done =
     Done::Skipped("the minimum Rust in target/minimum-rust, which .ci/install puts there");
 
@@ -54,15 +55,14 @@ fn halt(_: &core::panic::PanicInfo) -> ! { loop {} }
     Ok(Done::Passed)
 }
 
-/// The core's tests, and a sampled validation of the NEON back end.
+/// The core's tests, which hold the NEON back end to the scalar one.
 pub(crate) fn arm(shell: &Shell) -> anyhow::Result<Done> {
-    // The first two take minutes under emulation, and the rest do not touch a back end.
-    let skipped = ["swept_blocks", "another_cards", "names::", "recording::", "warp::"];
-    under_emulation(shell, &VALIDATOR, &skipped.map(|name| ["--skip", name]).concat())
+    under_emulation(shell, &[], &OFF_BACK_ENDS)
 }
 
+/// A sampled validation of the NEON back end against the recordings, which takes minutes.
 pub(crate) fn arm_sweeps(shell: &Shell) -> anyhow::Result<Done> {
-    under_emulation(shell, &VALIDATOR, &["swept_blocks", "another_cards"])
+    under_emulation(shell, &["-p", "ptxmath-validate", "--test", "validate"], &OFF_BACK_ENDS)
 }
 
 /// Without `std` a matrix product has tiles of its own, and only Arm has vectors with no flag.

@@ -78,12 +78,16 @@ const PYTEST: [&str; 6] = ["-m", "pytest", "--quiet", "-rs", "-p", "no:cacheprov
 
 /// This environment is kept for its size, so only the wheel is installed afresh.
 fn with_torch(shell: &Shell, folder: &Path, wheel: &str, tests: &Path) -> anyhow::Result<()> {
-    environment(shell, folder, &[&format!("{wheel}[triton]"), TORCH, "pytest", "safetensors"])?;
+    environment(
+        shell,
+        folder,
+        &[&format!("{wheel}[triton]"), TORCH, "pytest-xdist", "safetensors"],
+    )?;
     let python = environment(shell, folder, &["--force-reinstall", "--no-deps", wheel])?;
     let mut needing_torch = shell.read_dir(tests)?;
     needing_torch.retain(|file| shell.read_file(file).is_ok_and(|text| text.contains("torch")));
     let driver = tests.join("triton_driver");
-    cmd!(shell, "{python} {PYTEST...} {needing_torch...} {driver}").run()?;
+    cmd!(shell, "{python} {PYTEST...} --numprocesses 2 {needing_torch...} {driver}").run()?;
     // The corpus has the oldest Triton that the driver supports.
     cmd!(shell, "{python} {PYTEST...} {driver}/test_driver.py {driver}/test_errors.py")
         .env("PYTHONPATH", corpus::install_packages(shell)?)

@@ -38,11 +38,11 @@ const EVERY_COMMIT: &[Step] = &[
     ("python tests", python_tests),
     ("no std", portability::no_std),
     ("arm", portability::arm),
-    ("arm without std", portability::arm_without_std),
 ];
 
 const FULL: &[Step] = &[
     ("minimum rust", portability::minimum_rust),
+    ("arm without std", portability::arm_without_std),
     ("arm sweeps", portability::arm_sweeps),
     ("valgrind", portability::valgrind),
     ("installs", installs),
