@@ -1,4 +1,4 @@
-//! Threads that leave a loop while others wait in it.
+//! Threads that write and exit while others wait for them, or seem to.
 
 use ptxmath_exec::{HazardKind, Launch};
 
@@ -45,4 +45,19 @@ fn a_break_goes_round_the_rounds_that_remain() {
 fn going_round_in_each_round_is_reported_with_no_write_after_the_loop() {
     let round = format!("@p0 bra SKIP; MEET; SKIP: {STORE}");
     assert_eq!(hazards(&round, ""), [[HazardKind::Divergence]; 2]);
+}
+
+/// Each half of a warp votes apart, and waits for its first lane, which votes on another line. The
+/// lower half's comes only after the upper half has raised a flag behind the vote.
+#[test]
+fn lanes_that_only_another_mask_names_go_round_nothing() {
+    let body = "st.volatile.shared.u32 [first], 0; bar.sync 0;
+        setp.ge.u32 p0, x, 16; selp.b32 r2, 0xffff0000, 0xffff, p0;
+        and.b32 r4, x, 15; setp.eq.u32 p1, r4, 0; @p1 bra LATE;
+        vote.sync.ballot.b32 r3, p0, r2; st.volatile.shared.u32 [first], 1; ret;
+        LATE: @p0 bra VOTE;
+        SPIN: ld.volatile.shared.u32 r5, [first]; setp.eq.u32 p2, r5, 0; @p2 bra SPIN;
+        VOTE: vote.sync.ballot.b32 r3, p0, r2;";
+    let report = report(&case("halves", body, Launch::linear(1, 32)), false);
+    assert_eq!(report.map(|report| report.to_string()), None);
 }
