@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::findings::Subject;
+use super::graph::{reachable, reversed};
 use super::history::Stamp;
 use super::{HazardKind, Sanitizer};
 use crate::ir::{Collective, Kind, Op};
@@ -56,16 +57,6 @@ fn successors(ops: &[Op], at: usize) -> impl Iterator<Item = usize> {
     })
 }
 
-fn reachable(edges: &[Vec<usize>], start: usize) -> Vec<bool> {
-    let (mut reached, mut pending) = (vec![false; edges.len()], vec![start]);
-    while let Some(at) = pending.pop() {
-        if !std::mem::replace(&mut reached[at], true) {
-            pending.extend(&edges[at]);
-        }
-    }
-    reached
-}
-
 /// The code behind an op, where a thread that writes and then exits has gone round it.
 ///
 /// After the loops that hold the op, that is what every way out of them leads to. The rest is an
@@ -74,27 +65,24 @@ fn reachable(edges: &[Vec<usize>], start: usize) -> Vec<bool> {
 fn followers(ops: &[Op], start: usize) -> Vec<bool> {
     let mut forward: Vec<Vec<_>> =
         (0..=ops.len()).map(|at| successors(ops, at).collect()).collect();
-    let mut backward = vec![Vec::new(); forward.len()];
-    for (at, next) in forward.iter().enumerate() {
-        next.iter().for_each(|&next| backward[next].push(at));
-    }
-    let (mut behind, before) = (reachable(&forward, start), reachable(&backward, start));
+    let backward = reversed(&forward);
+    let (mut behind, before) = (reachable(&forward, [start]), reachable(&backward, [start]));
     let in_loop: Vec<bool> = behind.iter().zip(before).map(|(&a, b)| a && b).collect();
     // A failed assertion is no way out.
-    let can_end = reachable(&backward, ops.len());
+    let can_end = reachable(&backward, [ops.len()]);
     let ways_out: BTreeSet<usize> = (0..ops.len())
         .filter(|&at| in_loop[at])
         .flat_map(|at| forward[at].iter().copied())
         .filter(|&next| !in_loop[next] && can_end[next])
         .collect();
     for &way_out in &ways_out {
-        let follows = reachable(&forward, way_out);
+        let follows = reachable(&forward, [way_out]);
         behind.iter_mut().zip(follows).for_each(|(behind, follows)| *behind &= follows);
     }
     if ops[start].guard.is_none() && !matches!(ops[start].kind, Kind::Call(_)) {
         forward[start].clear();
     }
-    let without_op = reachable(&forward, 0);
+    let without_op = reachable(&forward, [0]);
     for at in (0..ops.len()).filter(|&at| in_loop[at]) {
         behind[at] = ways_out.len() == 1 && without_op[at];
     }
@@ -136,13 +124,14 @@ impl Sanitizer {
         while !blocked.is_empty() {
             let first = blocked.first();
             let is_per_warp = !is_barrier || operand(1, first) != 0;
-            let members = if is_barrier { u32::MAX } else { operand(0, first) };
-            let mut threads = blocked;
-            if !is_barrier {
-                for other in blocked.lanes().filter(|&thread| operand(0, thread) != members) {
-                    threads.0[other / WARP] &= !(1 << (other % WARP));
-                }
-            }
+            let (members, threads) = if is_barrier {
+                (u32::MAX, blocked)
+            } else {
+                let (members, mut threads) = (operand(0, first), Mask::default());
+                let alike = blocked.lanes().filter(|&thread| operand(0, thread) == members);
+                alike.for_each(|thread| threads.insert(thread));
+                (members, threads)
+            };
             blocked = blocked - threads;
             let named = if is_per_warp {
                 lanes_in_warps_of(threads, members)

@@ -12,6 +12,7 @@ mod accesses;
 mod copies;
 mod divergence;
 mod findings;
+mod graph;
 mod history;
 mod lifetimes;
 mod location;

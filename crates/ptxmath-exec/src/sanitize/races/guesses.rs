@@ -4,6 +4,7 @@
 use crate::ir::{Kind, Op};
 use crate::link::Program;
 use crate::run::Site;
+use crate::sanitize::graph::{reachable, reversed};
 use crate::sanitize::history::{Action, Manner};
 
 /// By routine and op, whether a compare-and-swap may follow. Empty if the program has none.
@@ -31,22 +32,16 @@ impl Guesses {
 
 /// Any callee, and any caller, is taken to have one.
 fn leading_to_swaps(ops: &[Op], is_entry: bool) -> Vec<bool> {
-    let (mut predecessors, mut due) = (vec![Vec::new(); ops.len() + 1], Vec::new());
+    let (mut successors, mut due) = (vec![Vec::new(); ops.len() + 1], Vec::new());
     for (at, op) in ops.iter().enumerate() {
         let leaves =
             matches!(op.kind, Kind::Call(_)) || !is_entry && matches!(op.kind, Kind::Return);
         due.extend((is_swap(op) || leaves).then_some(at));
         let ends = matches!(op.kind, Kind::Jump(_) | Kind::Switch(_) | Kind::Return | Kind::Exit);
         let next = (!ends || op.guard.is_some()).then_some(at + 1);
-        op.targets().iter().copied().chain(next).for_each(|to| predecessors[to].push(at));
+        successors[at].extend(op.targets().iter().copied().chain(next));
     }
-    let mut leads = vec![false; ops.len()];
-    while let Some(at) = due.pop() {
-        if !std::mem::replace(&mut leads[at], true) {
-            due.extend(&predecessors[at]);
-        }
-    }
-    leads
+    reachable(&reversed(&successors), due)
 }
 
 /// Whether they are such a load and a compare-and-swap.
