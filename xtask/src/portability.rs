@@ -8,6 +8,7 @@ use crate::test::{Done, is_installed};
 use crate::workspace_root;
 
 const ARM: &str = "aarch64-unknown-linux-gnu";
+const CORE: [&str; 4] = ["-p", "ptxmath", "--test", "core"];
 /// Skips the tests that touch no back end.
 const OFF_BACK_ENDS: [&str; 6] = ["--skip", "names::", "--skip", "recording::", "--skip", "warp::"];
 const NO_OLD_RUST: Done =
@@ -57,7 +58,7 @@ fn halt(_: &core::panic::PanicInfo) -> ! { loop {} }
 
 /// The core's tests, which hold the NEON back end to the scalar one.
 pub(crate) fn arm(shell: &Shell) -> anyhow::Result<Done> {
-    under_emulation(shell, &[], &OFF_BACK_ENDS)
+    under_emulation(shell, &CORE, &OFF_BACK_ENDS)
 }
 
 /// A sampled validation of the NEON back end against the recordings, which takes minutes.
@@ -67,10 +68,10 @@ pub(crate) fn arm_sweeps(shell: &Shell) -> anyhow::Result<Done> {
 
 /// Without `std` a matrix product has tiles of its own, and only Arm has vectors with no flag.
 pub(crate) fn arm_without_std(shell: &Shell) -> anyhow::Result<Done> {
-    under_emulation(shell, &["--no-default-features"], &["matrix"])
+    under_emulation(shell, &[&CORE[..], &["--no-default-features"]].concat(), &["matrix"])
 }
 
-/// Runs the core's tests, with more `options` for cargo.
+/// Runs the tests that cargo's `options` choose.
 fn under_emulation(shell: &Shell, options: &[&str], filter: &[&str]) -> anyhow::Result<Done> {
     if !is_installed(shell, "qemu-aarch64") || !is_installed(shell, "aarch64-linux-gnu-gcc") {
         return Ok(Done::Skipped(
@@ -79,7 +80,7 @@ fn under_emulation(shell: &Shell, options: &[&str], filter: &[&str]) -> anyhow::
     }
     let Some(cargo) = old_cargo(shell) else { return Ok(NO_OLD_RUST) };
     cargo
-        .args(["test", "--locked", "--target", ARM, "-p", "ptxmath", "--test", "core"])
+        .args(["test", "--locked", "--target", ARM])
         .args(options)
         .arg("--")
         .args(filter)
