@@ -1,5 +1,8 @@
 import os
+import signal
 import sys
+import threading
+import time
 
 import pytest
 
@@ -62,3 +65,21 @@ def needs_toolkit():
 def posix():
     if sys.platform == "win32":
         pytest.skip("needs POSIX")
+
+
+@pytest.fixture
+def interrupt_when(posix):
+    """Sends Ctrl-C once `is_time()`, and expects it to be raised."""
+    # A test run in the background inherits an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def start(is_time):
+        def watch():
+            while not is_time():
+                time.sleep(0.001)
+            os.kill(os.getpid(), signal.SIGINT)
+
+        threading.Thread(target=watch, daemon=True).start()
+        return pytest.raises(KeyboardInterrupt)
+
+    return start

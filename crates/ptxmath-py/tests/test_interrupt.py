@@ -1,7 +1,6 @@
 """Ctrl-C ends the wait for long work."""
 
 import os
-import signal
 import threading
 import time
 
@@ -9,23 +8,6 @@ import numpy as np
 import pytest
 
 import ptxmath
-
-
-@pytest.fixture
-def interrupt_when(posix):
-    # A test run in the background inherits an ignored SIGINT.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    def start(is_time):
-        def watch():
-            while not is_time():
-                time.sleep(0.001)
-            os.kill(os.getpid(), signal.SIGINT)
-
-        threading.Thread(target=watch, daemon=True).start()
-        return pytest.raises(KeyboardInterrupt)
-
-    return start
 
 
 def test_a_launch(module, interrupt_when):

@@ -1,9 +1,7 @@
-import os
 import re
-import signal
 import subprocess
 import sys
-import threading
+import time
 import warnings
 
 import numpy as np
@@ -266,7 +264,7 @@ def test_launch_hooks_are_called():
     assert names == ["copy"]
 
 
-def test_ctrl_c_stops_a_launch():
+def test_ctrl_c_stops_a_launch(interrupt_when):
     @triton.jit
     def kernel(out, turns):
         x = tl.load(out)
@@ -276,9 +274,8 @@ def test_ctrl_c_stops_a_launch():
 
     with ptxmath.triton.installed(step_budget=2**60):
         kernel.warmup(torch.ones(1), 2**40, grid=(1,))
-        timer = threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT])
-        with pytest.raises(KeyboardInterrupt):
-            timer.start()
+        soon = time.monotonic() + 0.5
+        with interrupt_when(lambda: time.monotonic() > soon):
             kernel[(1,)](torch.ones(1), 2**40)
 
 
