@@ -59,6 +59,13 @@ impl Mask {
     pub(crate) fn insert(&mut self, lane: usize) {
         self.0[lane / WARP] |= 1 << (lane % WARP);
     }
+
+    /// The lanes that pass `test`, which is asked of no lane outside the mask.
+    pub(crate) fn filter(&self, test: impl Fn(usize) -> bool) -> Self {
+        let mut passed = Self::default();
+        self.lanes().filter(|&lane| test(lane)).for_each(|lane| passed.insert(lane));
+        passed
+    }
 }
 
 macro_rules! set_operation {

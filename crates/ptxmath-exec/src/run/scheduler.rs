@@ -41,8 +41,8 @@ impl Group {
 
     /// Splits off the threads whose key is the first one's.
     pub(super) fn split_alike(&mut self, key: impl Fn(usize) -> u64) -> Option<(u64, Self)> {
-        let (wanted, mut alike) = (key(self.mask.lanes().next()?), Mask::default());
-        self.mask.lanes().filter(|&lane| key(lane) == wanted).for_each(|lane| alike.insert(lane));
+        let wanted = key(self.mask.lanes().next()?);
+        let alike = self.mask.filter(|lane| key(lane) == wanted);
         Some((wanted, self.split(alike)))
     }
 }

@@ -9,7 +9,7 @@ use super::values::{Cause, Taint};
 use super::{HazardKind, Location, Sanitizer};
 use crate::ir::{Access, CopyOp, Order, Scope, Space};
 use crate::memory::Regions;
-use crate::run::{Mask, Probe};
+use crate::run::Probe;
 
 /// An access of any length by one thread, which the machine reports as it makes it.
 #[derive(Clone, Copy)]
@@ -64,13 +64,10 @@ impl Sanitizer {
 
     fn small_copy(&mut self, probe: &Probe, size: usize) {
         let [to, from, read] = probe.op.operands[..] else { return };
-        let (threads, mut whole) = (&probe.active.mask, Mask::default());
+        let threads = &probe.active.mask;
         self.require_trusted(probe, read, threads, "address");
         let read = |thread| probe.value(read, thread) as usize;
-        threads
-            .lanes()
-            .filter(|&thread| read(thread) == size)
-            .for_each(|thread| whole.insert(thread));
+        let whole = threads.filter(|thread| read(thread) == size);
         let manner = |action| Manner::weak(action, Engine::Copy);
         let stamp =
             self.locate(probe, (Space::Global, from, 0), (&whole, size), manner(Action::Read));

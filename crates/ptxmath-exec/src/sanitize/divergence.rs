@@ -127,10 +127,8 @@ impl Sanitizer {
             let (members, threads) = if is_barrier {
                 (u32::MAX, blocked)
             } else {
-                let (members, mut threads) = (operand(0, first), Mask::default());
-                let alike = blocked.lanes().filter(|&thread| operand(0, thread) == members);
-                alike.for_each(|thread| threads.insert(thread));
-                (members, threads)
+                let members = operand(0, first);
+                (members, blocked.filter(|thread| operand(0, thread) == members))
             };
             blocked = blocked - threads;
             let named = if is_per_warp {
