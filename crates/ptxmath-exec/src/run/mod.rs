@@ -29,6 +29,7 @@ use ptxmath::Backend;
 pub(crate) use grid::{grid, watched_grid};
 pub(crate) use map::map;
 pub(crate) use mask::{Active, Mask, blend, lanes_where, ones};
+pub(crate) use memory::store_order;
 pub(crate) use probe::Probe;
 pub(crate) use scheduler::Site;
 pub(crate) use sync::Meeting;

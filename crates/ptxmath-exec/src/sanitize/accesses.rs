@@ -97,15 +97,22 @@ impl Sanitizer {
             if threads.is_empty() {
                 continue;
             }
+            // Triton stores all its copies of a sum, and fusing may have rounded each another way.
+            let has_copies = is_shared && self.shared_variables.are_tritons;
             let (mut checker, located) = self.checker(self.history.manner(stamp), is_shared);
             checker.write_each(stamp, located, &threads, size, |thread, earlier, at, len| {
                 let start = at.offset() - located.of(thread).offset();
                 // Memory does not yet hold what the other threads of this step write.
-                let old = |offset| match earlier.time() == stamp.time() {
-                    true => byte(earlier.thread(), start + offset),
-                    false => probe.bytes(at)[offset],
+                let agree = |thread, other| {
+                    let old = |offset| match earlier.time() == stamp.time() {
+                        true => byte(other, start + offset),
+                        false => probe.bytes(at)[offset],
+                    };
+                    (0..len).all(|offset| byte(thread, start + offset) == old(offset))
                 };
-                (0..len).all(|offset| byte(thread, start + offset) == old(offset))
+                let kept = |thread| located.last_to_store(thread, &threads, size);
+                agree(thread, earlier.thread())
+                    || has_copies && agree(kept(thread), kept(earlier.thread()))
             });
         }
         self.settle_conflicts();

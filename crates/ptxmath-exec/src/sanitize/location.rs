@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::ir::Reg;
 use crate::limits::MAX_CLUSTER_BLOCKS;
-use crate::run::{Mask, WARP, blend, ones};
+use crate::run::{Mask, WARP, blend, ones, store_order};
 
 const OFFSET_BITS: u32 = 40;
 const RANKS: u64 = MAX_CLUSTER_BLOCKS as u64;
@@ -128,6 +128,14 @@ impl Located {
     #[inline]
     pub(super) fn of_warp(&self, warp: usize) -> &[Location; WARP] {
         &self.by_warp[warp]
+    }
+
+    /// Of the `threads` in this one's warp that store `size` bytes where it does, the one whose stay.
+    pub(super) fn last_to_store(&self, thread: usize, threads: &Mask, size: usize) -> usize {
+        let warp = thread / WARP;
+        let lanes = ones(threads.0[warp]).map(|lane| warp * WARP + lane);
+        let rivals = lanes.filter(|&other| self.of(other) == self.of(thread));
+        rivals.max_by_key(|&other| store_order(other, size)).unwrap_or(thread)
     }
 
     /// Each warp that has some of `threads`, with its word.

@@ -3,6 +3,7 @@
 mod availability;
 mod binaries;
 mod case;
+mod collisions;
 mod cooperation;
 mod corpus;
 mod described;

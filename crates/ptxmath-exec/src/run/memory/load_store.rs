@@ -153,7 +153,7 @@ impl BlockMemory {
         active: &Active,
         view: &mut View,
     ) -> Step {
-        let mut runs = Runs::<N>::new(&self.addresses, active);
+        let mut runs = Runs::<N, false>::new(&self.addresses, active);
         while let Some(lane) = runs.first_left() {
             let Target { store, origin, len } =
                 self.target(access.space, self.addresses[lane], view);
@@ -232,7 +232,7 @@ impl BlockMemory {
         active: &Active,
         view: &mut View,
     ) -> Step {
-        let mut runs = Runs::<N>::new(&self.addresses, active);
+        let mut runs = Runs::<N, true>::new(&self.addresses, active);
         while let Some(lane) = runs.first_left() {
             let Target { store, origin, len } =
                 self.target(access.space, self.addresses[lane], view);

@@ -17,6 +17,7 @@ mod watch;
 use alloca::Allocas;
 pub(super) use bytes::Pointer;
 use cluster::ClusterMemory;
+pub(crate) use runs::store_order;
 pub(super) use stack::Stack;
 pub(super) use view::View;
 

@@ -9,8 +9,15 @@ use crate::run::{WARP, vectorised};
 /// Past this, neighbouring lanes seldom share a page of a journal.
 const MAX_STRIDE: u64 = 256;
 
+/// The thread whose store of `size` bytes takes this turn, and equally the turn of this thread. A GPU
+/// stores 128 bytes of a warp's values at a time, and where those share an address the lowest lane's stays.
+#[inline(always)]
+pub(crate) fn store_order(turn: usize, size: usize) -> usize {
+    turn ^ ((128 / size).min(WARP) - 1)
+}
+
 /// The threads of a step whose accesses, of `N` bytes each, have yet to be made.
-pub(super) struct Runs<'a, const N: usize> {
+pub(super) struct Runs<'a, const N: usize, const IS_STORE: bool> {
     addresses: &'a [[u64; WARP]],
     left: Mask,
     warps: Range<usize>,
@@ -18,7 +25,7 @@ pub(super) struct Runs<'a, const N: usize> {
     is_whole: bool,
 }
 
-impl<'a, const N: usize> Runs<'a, N> {
+impl<'a, const N: usize, const IS_STORE: bool> Runs<'a, N, IS_STORE> {
     pub(super) fn new(addresses: &'a [u64], active: &Active) -> Self {
         Self {
             addresses: addresses.as_chunks().0,
@@ -30,6 +37,11 @@ impl<'a, const N: usize> Runs<'a, N> {
 
     pub(super) fn first_left(&self) -> Option<usize> {
         self.warps.clone().find_map(|warp| Some(warp * WARP + ones(self.left.0[warp]).next()?))
+    }
+
+    #[inline(always)]
+    fn order(turn: usize) -> usize {
+        if IS_STORE { store_order(turn, N) } else { turn }
     }
 
     /// Takes the threads whose accesses are aligned and within `len` bytes of `origin`. `visit` is
@@ -65,7 +77,9 @@ impl<'a, const N: usize> Runs<'a, N> {
                 && least >= origin
                 && fits(most, 1)
             {
-                (start..).zip(all).for_each(|(lane, &address)| visit(lane, offset(address), 1));
+                for lane in (0..all.len()).map(Self::order) {
+                    visit(start + lane, offset(all[lane]), 1);
+                }
                 self.warps = 0..0;
                 return offset(least)..offset(most) + N;
             }
@@ -103,11 +117,17 @@ impl<'a, const N: usize> Runs<'a, N> {
                 && fits(most, 1)
             {
                 cover(offset(least), offset(most) + N);
-                (0..WARP).for_each(|lane| visit(warp * WARP + lane, offset(addresses[lane]), 1));
+                for lane in (0..WARP).map(Self::order) {
+                    visit(warp * WARP + lane, offset(addresses[lane]), 1);
+                }
                 continue;
             }
             let mut left = 0;
-            for lane in ones(word) {
+            let turns = match IS_STORE {
+                true => ones(word).fold(0, |turns, lane| turns | 1 << Self::order(lane)),
+                false => word,
+            };
+            for lane in ones(turns).map(Self::order) {
                 if fits(addresses[lane], 1) {
                     cover(offset(addresses[lane]), offset(addresses[lane]) + N);
                     visit(warp * WARP + lane, offset(addresses[lane]), 1);
@@ -164,9 +184,13 @@ impl<'a, const N: usize> Runs<'a, N> {
             visit(warp * WARP..(warp + 1) * WARP, at as usize, stride as usize);
             (self.left.0[warp], self.is_whole) = (0, false);
         }
-        // The rows of a tile are runs of a few lanes each.
+        // The rows of a tile are runs of a few lanes each, which a store meets from the top.
         let (mut lanes, mut start) = (0..0, 0);
         self.each(origin, len, |lane, at, count| {
+            if IS_STORE && lane + count == lanes.start && at + count * N == start {
+                (lanes.start, start) = (lane, at);
+                return;
+            }
             if lane != lanes.end || at != start + lanes.len() * N {
                 if !lanes.is_empty() {
                     visit(lanes.clone(), start, N);

@@ -37,6 +37,8 @@ pub(in crate::sanitize) struct SharedVariables {
     /// By rising address.
     all: Vec<Variable>,
     places: FxHashMap<Symbol, usize>,
+    /// There is only the one that Triton declares, in which its compiler chooses every address.
+    pub(in crate::sanitize) are_tritons: bool,
 }
 
 impl SharedVariables {
@@ -61,7 +63,9 @@ impl SharedVariables {
             Variable { name: format!("shared `{}`", source_name(&declared.name)), start, bytes }
         };
         let places = placed.iter().map(|&(_, symbol)| symbol).zip(0..).collect();
-        Self { all: placed.iter().map(variable).collect(), places }
+        let all: Vec<_> = placed.iter().map(variable).collect();
+        let are_tritons = matches!(&all[..], [only] if only.name == "shared `global_smem`");
+        Self { all, places, are_tritons }
     }
 
     pub(in crate::sanitize) fn holding(&self, address: usize) -> Option<&Variable> {

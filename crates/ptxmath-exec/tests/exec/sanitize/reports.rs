@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::planted::{self, case};
 use super::report;
-use crate::module_text;
+use crate::case::Case;
+use crate::{kernel_text, module_text};
 
 const SANITIZE: Control = Control::new().sanitize(true);
 
@@ -76,6 +77,22 @@ fn what_triton_leaves_to_ptxas_is_let_by() {
         st.global.u32 [to], r8;";
     assert_eq!(outcome(sum, false), None);
     assert!(outcome(sum, true).is_some());
+}
+
+#[test]
+fn tritons_copies_of_a_value_may_differ_within_a_warp_but_not_between_warps() {
+    let is_reported = |variable: &str, stores: &str, is_strict| {
+        let items = format!(".extern .shared .align 16 .b8 {variable}[];");
+        let body = format!("mov.u32 r2, %laneid; mov.u32 r3, {variable}; {stores}");
+        let launch = Launch::linear(1, 64).with_shared_bytes(16);
+        let case = Case::simple("copies", kernel_text(&items, &body), launch, vec![0]);
+        report(&case, is_strict).is_some()
+    };
+    assert!(!is_reported("global_smem", "st.shared.u32 [r3], r2;", false));
+    assert!(is_reported("global_smem", "st.shared.u32 [r3], r2;", true));
+    assert!(is_reported("global_smem", "st.shared.u32 [r3], t;", false));
+    assert!(is_reported("global_smem", "st.shared.u32 [r3], 0; st.u32 [out], r2;", false));
+    assert!(is_reported("tile", "st.shared.u32 [r3], r2;", false));
 }
 
 #[test]
