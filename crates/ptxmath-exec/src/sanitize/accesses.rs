@@ -84,6 +84,12 @@ impl Sanitizer {
         self.settle_conflicts();
     }
 
+    /// Triton has a warp store all its copies of a sum, though fusing may have rounded each another
+    /// way. Only the copy that a GPU keeps then counts.
+    fn may_store_copies(&self, manner: Manner) -> bool {
+        self.shared_variables.are_tritons && manner.engine == Engine::Thread && !self.is_strict
+    }
+
     /// `byte` gives a byte of what a thread writes.
     pub(super) fn check_writes(
         &mut self,
@@ -93,26 +99,23 @@ impl Sanitizer {
         byte: impl Fn(usize, usize) -> u8,
     ) {
         self.global.preserve_each(&self.located, size, probe.regions);
+        let manner = self.history.manner(stamp);
+        let has_copies = self.may_store_copies(manner);
         for (is_shared, threads) in [(true, self.located.shared), (false, self.located.global)] {
             if threads.is_empty() {
                 continue;
             }
-            // Triton stores all its copies of a sum, and fusing may have rounded each another way.
-            let has_copies = is_shared && self.shared_variables.are_tritons;
-            let (mut checker, located) = self.checker(self.history.manner(stamp), is_shared);
+            let (mut checker, located) = self.checker(manner, is_shared);
+            let kept = |thread| if has_copies { located.kept_thread(thread, size) } else { thread };
             checker.write_each(stamp, located, &threads, size, |thread, earlier, at, len| {
-                let start = at.offset() - located.of(thread).offset();
+                let (thread, start) = (kept(thread), at.offset() - located.of(thread).offset());
                 // Memory does not yet hold what the other threads of this step write.
-                let agree = |thread, other| {
-                    let old = |offset| match earlier.time() == stamp.time() {
-                        true => byte(other, start + offset),
-                        false => probe.bytes(at)[offset],
-                    };
-                    (0..len).all(|offset| byte(thread, start + offset) == old(offset))
+                let other = (earlier.time() == stamp.time()).then(|| kept(earlier.thread()));
+                let old = |offset| match other {
+                    Some(other) => byte(other, start + offset),
+                    None => probe.bytes(at)[offset],
                 };
-                let kept = |thread| located.last_to_store(thread, &threads, size);
-                agree(thread, earlier.thread())
-                    || has_copies && agree(kept(thread), kept(earlier.thread()))
+                (0..len).all(|offset| byte(thread, start + offset) == old(offset))
             });
         }
         self.settle_conflicts();
@@ -201,6 +204,10 @@ impl Sanitizer {
         self.trust_writes(size);
         if self.any_tainted(probe, shape.registers) {
             for holder in (self.located.shared | self.located.local | self.located.global).lanes() {
+                if self.may_store_copies(manner) && self.located.kept_thread(holder, size) != holder
+                {
+                    continue;
+                }
                 for element in 0..shape.elements {
                     let (reg, thread, shift) = shape.place(holder, element);
                     let Some(taint) = self.taint(probe, reg, thread) else { continue };

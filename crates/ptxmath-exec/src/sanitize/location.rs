@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::ir::Reg;
 use crate::limits::MAX_CLUSTER_BLOCKS;
-use crate::run::{Mask, WARP, blend, ones, store_order};
+use crate::run::{Mask, WARP, blend, lanes_where, ones, store_order, vectorised};
 
 const OFFSET_BITS: u32 = 40;
 const RANKS: u64 = MAX_CLUSTER_BLOCKS as u64;
@@ -130,12 +130,16 @@ impl Located {
         &self.by_warp[warp]
     }
 
-    /// Of the `threads` in this one's warp that store `size` bytes where it does, the one whose stay.
-    pub(super) fn last_to_store(&self, thread: usize, threads: &Mask, size: usize) -> usize {
-        let warp = thread / WARP;
-        let lanes = ones(threads.0[warp]).map(|lane| warp * WARP + lane);
-        let rivals = lanes.filter(|&other| self.of(other) == self.of(thread));
-        rivals.max_by_key(|&other| store_order(other, size)).unwrap_or(thread)
+    /// Of the threads in this one's warp that store `size` bytes to the same place in shared memory,
+    /// the one whose bytes stay. For any other memory it is the thread itself.
+    pub(super) fn kept_thread(&self, thread: usize, size: usize) -> usize {
+        let (warp, at) = (thread / WARP, self.of(thread));
+        let alike = vectorised(
+            #[inline(always)]
+            || lanes_where(|lane| self.by_warp[warp][lane] == at),
+        );
+        let rivals = ones(alike & self.shared.0[warp]).map(|lane| warp * WARP + lane);
+        rivals.max_by_key(|&rival| store_order(rival, size)).unwrap_or(thread)
     }
 
     /// Each warp that has some of `threads`, with its word.

@@ -156,7 +156,7 @@ impl Judge<'_> {
                 self.unordered.push(write);
             }
         }
-        // The weak stores of a set are all of one value, so it is enough to follow any of them.
+        // The weak stores of a set all leave one value, so it is enough to follow any of them.
         if knows_a_store && !self.is_strict {
             let strong: Vec<_> = self.unordered.drain(start..).filter(|w| w.is_strong()).collect();
             self.unordered.extend(strong);

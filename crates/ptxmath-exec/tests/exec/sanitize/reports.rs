@@ -85,7 +85,7 @@ fn tritons_copies_of_a_value_may_differ_within_a_warp_but_not_between_warps() {
         let items = format!(".extern .shared .align 16 .b8 {variable}[];");
         let body = format!("mov.u32 r2, %laneid; mov.u32 r3, {variable}; {stores}");
         let launch = Launch::linear(1, 64).with_shared_bytes(16);
-        let case = Case::simple("copies", kernel_text(&items, &body), launch, vec![0]);
+        let case = Case::simple("copies", kernel_text(&items, &body), launch, (0..128).collect());
         report(&case, is_strict).is_some()
     };
     assert!(!is_reported("global_smem", "st.shared.u32 [r3], r2;", false));
@@ -93,6 +93,22 @@ fn tritons_copies_of_a_value_may_differ_within_a_warp_but_not_between_warps() {
     assert!(is_reported("global_smem", "st.shared.u32 [r3], t;", false));
     assert!(is_reported("global_smem", "st.shared.u32 [r3], 0; st.u32 [out], r2;", false));
     assert!(is_reported("tile", "st.shared.u32 [r3], r2;", false));
+
+    // Both warps start with zeros, but of wide values lane 16's stays, and those differ.
+    let wide = "sub.u32 r4, t, 16; set.lt.u32.u32 r4, r4, 16; st.shared.v2.u32 [r3], {r4, r4};";
+    assert!(is_reported("global_smem", wide, false));
+    let copy =
+        "mad.wide.u32 d0, r2, 4, in; cp.async.ca.shared.global [r3], [d0], 4; cp.async.wait_all;";
+    assert!(is_reported("global_smem", copy, false));
+
+    let unset_but_in = |lane: u32| {
+        format!(
+            "setp.eq.u32 p0, r2, {lane}; selp.b32 r4, 7, r9, p0; setp.lt.u32 p1, t, 32; \
+             @p1 st.shared.u32 [r3], r4; bar.sync 0; ld.shared.u32 r4, [r3]; st.u32 [to], r4;"
+        )
+    };
+    assert!(!is_reported("global_smem", &unset_but_in(0), false));
+    assert!(is_reported("global_smem", &unset_but_in(31), false));
 }
 
 #[test]
