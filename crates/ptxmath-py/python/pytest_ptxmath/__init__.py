@@ -34,6 +34,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="Do not look for races and uninitialised reads, which is faster.",
     )
+    group.addoption(
+        "--ptxmath-sanitizer-bytes",
+        metavar="N",
+        type=int,
+        help="The most memory that this search may take for a launch, in place of 8 GiB.",
+    )
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -18,7 +18,7 @@ except ModuleNotFoundError as error:
 
 def start(config: pytest.Config, options: argparse.Namespace) -> None:
     is_emulated = options.ptxmath is not None
-    for flag in ("each_config", "choices", "no_sanitize"):
+    for flag in ("each_config", "choices", "no_sanitize", "sanitizer_bytes"):
         if getattr(options, f"ptxmath_{flag}") and not is_emulated:
             raise pytest.UsageError(
                 f"--ptxmath-{flag.replace('_', '-')} needs --ptxmath"
@@ -37,8 +37,12 @@ def start(config: pytest.Config, options: argparse.Namespace) -> None:
     if is_emulated:
         try:
             ptxmath.triton.load_choices(options.ptxmath_choices)
-            sanitize = not options.ptxmath_no_sanitize
-            ptxmath.triton.install(options.ptxmath, torch_cuda=True, sanitize=sanitize)
+            ptxmath.triton.install(
+                options.ptxmath,
+                torch_cuda=True,
+                sanitize=not options.ptxmath_no_sanitize,
+                sanitizer_bytes=options.ptxmath_sanitizer_bytes,
+            )
         except (OSError, RuntimeError, ValueError) as error:
             raise pytest.UsageError(f"--ptxmath: {error}") from None
         config.add_cleanup(ptxmath.triton.uninstall)

@@ -102,6 +102,7 @@ def test_it():
     [
         ("--ptxmath=sm_70", "*not sm_70"),
         ("--ptxmath-each-config", "*needs --ptxmath"),
+        ("--ptxmath-sanitizer-bytes=100", "*needs --ptxmath"),
         ("--ptxmath-save-choices=absent/choices.json", "*a folder that exists*"),
     ],
 )
@@ -116,3 +117,11 @@ def test_races_are_looked_for_unless_that_is_switched_off(run, pytester):
     pytester.makepyfile(test_suite=racy)
     run("--ptxmath=sm_86").stdout.fnmatch_lines(["E*race: `out`*", "*1 failed*"])
     run("--ptxmath=sm_86", "--ptxmath-no-sanitize").assert_outcomes(passed=1)
+
+
+def test_a_launch_past_the_sanitizers_limit_says_how_to_go_on(run, pytester):
+    pytester.makepyfile(test_suite=SUITE.replace("(1,)", "(9,)"))
+    result = run("--ptxmath=sm_86", "--ptxmath-sanitizer-bytes=100")
+    result.stdout.fnmatch_lines(
+        ["E*limit of 100 bytes*--ptxmath-no-sanitize*", "*1 failed*"]
+    )

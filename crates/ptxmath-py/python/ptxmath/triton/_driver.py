@@ -17,7 +17,7 @@ from triton.backends.driver import DriverBase
 from triton.backends.nvidia.driver import ty_to_cpp
 from triton.compiler import CompiledKernel
 
-from .._arguments import Sanitize, resources
+from .._arguments import Resources
 from ._gpus import Gpu
 from ._launcher import Launcher
 
@@ -76,11 +76,8 @@ def _refuse_timing(*arguments: object, **options: object) -> NoReturn:
 
 
 class Driver(DriverBase):  # type: ignore[misc]
-    def __init__(
-        self, gpu: Gpu, torch_cuda: bool, sanitize: Sanitize, step_budget: int | None
-    ) -> None:
-        # Refuses a bad option now, and not at the first launch.
-        _, self.step_budget, _, self.sanitizing = resources(step_budget, None, sanitize)
+    def __init__(self, gpu: Gpu, torch_cuda: bool, limits: Resources) -> None:
+        _, self.step_budget, _, self.sanitizing = limits
         self.utils = _Utilities(gpu)
         self.launcher_cls = Launcher
         self.gpu = gpu

@@ -60,6 +60,10 @@ def name_tensors(fault: KernelFault, pointers: Pointers, regions: list[Region]) 
     if getattr(fault, "assertion_origin", None):
         # Suites that were written for a GPU look for CUDA's words.
         message += " (device-side assert triggered)"
+    if fault.kind == "sanitizer-limit":
+        message += (
+            " (with pytest, see --ptxmath-sanitizer-bytes and --ptxmath-no-sanitize)"
+        )
     fault.args = (message,)
     fault.tensor = named[0].replace("`", "") if named else None  # type: ignore[attr-defined]
 

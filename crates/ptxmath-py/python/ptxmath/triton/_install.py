@@ -11,7 +11,7 @@ import triton
 from triton.runtime import driver as drivers
 
 from .._arch import ArchLike
-from .._arguments import Sanitize
+from .._arguments import Sanitize, resources
 from . import _autotune, _gpus, _torch_cuda, _torch_tensors
 from ._driver import Driver, patch_loading
 
@@ -35,6 +35,7 @@ def install(
     *,
     torch_cuda: bool = False,
     sanitize: Sanitize = False,
+    sanitizer_bytes: int | None = None,
     multiprocessors: int | None = None,
     step_budget: int | None = None,
 ) -> None:
@@ -45,13 +46,14 @@ def install(
     With `torch_cuda`, `device="cuda"`, `.cuda()` and the usual queries of `torch.cuda` work on
     CPU memory. PyTorch's own operators still run on the CPU, with the CPU's bits.
 
-    `sanitize` and `step_budget` are as for `Module.launch`. `multiprocessors` replaces the number
-    that the GPU reports, by which some kernels split their work.
+    `sanitize`, `sanitizer_bytes` and `step_budget` are as for `Module.launch`. `multiprocessors`
+    replaces the number that the GPU reports, by which some kernels split their work.
     """
     global _arguments
     arguments = dict(locals())
     gpu = _gpus.find(arch, multiprocessors)
-    driver = Driver(gpu, torch_cuda, sanitize, step_budget)
+    limits = resources(step_budget, None, sanitize, sanitizer_bytes)
+    driver = Driver(gpu, torch_cuda, limits)
     if triton.knobs.runtime.interpret:
         raise RuntimeError("TRITON_INTERPRET is set, so Triton would use no driver")
     _warn_once_if_untested(triton.__version__)
