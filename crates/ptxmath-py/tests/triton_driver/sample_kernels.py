@@ -27,3 +27,13 @@ def product(a_ptr, b_ptr, c_ptr, N: tl.constexpr, K: tl.constexpr, STEP: tl.cons
         b = tl.load(b_ptr + (k + steps[:, None]) * N + rows[None, :])
         total = tl.dot(a, b, total)
     tl.store(c_ptr + rows[:, None] * N + rows[None, :], total)
+
+
+@triton.jit
+def dots(x_ptr, y_ptr, out_ptr):
+    """Lanes round their copies of a sum differently, and then store them to one address."""
+    a, b, c = tl.arange(0, 2), tl.arange(0, 4), tl.arange(0, 8)
+    at = b[:, None] * 8 + c[None, :]
+    x = tl.load(x_ptr + a[:, None, None] * 32 + at[None])
+    sums = tl.sum(x * tl.load(y_ptr + at)[None], 1)
+    tl.store(out_ptr + a[:, None] + c[None, :] * 2, sums)

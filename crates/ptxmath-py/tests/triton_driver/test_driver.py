@@ -3,6 +3,7 @@ import subprocess
 import sys
 import time
 import warnings
+import zlib
 
 import numpy as np
 import pytest
@@ -334,3 +335,10 @@ def test_an_untested_version_is_mentioned_once(monkeypatch):
 def test_importing_ptxmath_imports_neither_torch_nor_triton():
     code = "import sys, ptxmath; assert not {'torch', 'triton'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_sum_that_lanes_round_differently_is_the_gpus_and_is_no_race():
+    x, y, out = 1 / torch.arange(3, 67), 1 / torch.arange(101, 133), torch.empty(16)
+    with ptxmath.triton.installed(sanitize=True):
+        kernels.dots[(1,)](x, y, out)
+    assert zlib.crc32(out.numpy()) == 0x0ADFF18E  # On an H200, with Triton 3.6.
