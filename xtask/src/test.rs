@@ -9,7 +9,7 @@ use crate::{corpus, install_check, lint, portability, python, semver, toolkit};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Add the slow checks, which take over an hour on two cores, and those that need a GPU.
+    /// Add the slow checks, which take about an hour on two cores, and those that need a GPU.
     #[arg(long)]
     full: bool,
     /// Run only the steps whose names contain one of these.
