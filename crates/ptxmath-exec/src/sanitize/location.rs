@@ -130,15 +130,22 @@ impl Located {
         &self.by_warp[warp]
     }
 
+    /// Lanes that take no part in the step may be among them.
+    #[inline]
+    pub(super) fn lanes_at(&self, warp: usize, at: Location) -> u32 {
+        let locations = self.of_warp(warp);
+        vectorised(
+            #[inline(always)]
+            || lanes_where(|lane| locations[lane] == at),
+        )
+    }
+
     /// Of the threads in this one's warp that store `size` bytes to the same place in shared memory,
     /// the one whose bytes stay. For any other memory it is the thread itself.
     pub(super) fn kept_thread(&self, thread: usize, size: usize) -> usize {
-        let (warp, at) = (thread / WARP, self.of(thread));
-        let alike = vectorised(
-            #[inline(always)]
-            || lanes_where(|lane| self.by_warp[warp][lane] == at),
-        );
-        let rivals = ones(alike & self.shared.0[warp]).map(|lane| warp * WARP + lane);
+        let warp = thread / WARP;
+        let lanes = self.lanes_at(warp, self.of(thread)) & self.shared.0[warp];
+        let rivals = ones(lanes).map(|lane| warp * WARP + lane);
         rivals.max_by_key(|&rival| store_order(rival, size)).unwrap_or(thread)
     }
 

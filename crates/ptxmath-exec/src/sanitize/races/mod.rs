@@ -17,7 +17,7 @@ use shadow::{Cell, Cells, PAGE_BYTES};
 use super::history::{Action, Manner, Stamp};
 use super::{Located, Location, Sanitizer};
 use crate::ir::Scope;
-use crate::run::{Mask, WARP, lanes_where, ones, vectorised};
+use crate::run::{Mask, WARP, ones};
 
 /// Two accesses to some bytes.
 #[derive(Clone, Copy)]
@@ -125,11 +125,7 @@ impl Checker<'_> {
                 {
                     let (at, mut lanes) = (locations[lane], 1 << lane);
                     if locations[(lane + 1) % WARP] == at {
-                        lanes = left
-                            & vectorised(
-                                #[inline(always)]
-                                || lanes_where(|other| locations[other] == at),
-                            );
+                        lanes = left & from.lanes_at(warp, at);
                     }
                     left &= !lanes;
                     let readers = Entry { stamp: Stamp(stamp.0 + lane as u64), lanes };
